@@ -1,0 +1,96 @@
+"""Tables in files: FITS, Parquet, ECSV, VOTable and delimited text."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+from astropy.table import Table
+from astropy.table.meta import get_header_from_yaml
+from astropy.utils.exceptions import AstropyWarning
+
+from halodash.catalog.roles import parse_unit
+from halodash.errors import HalodashError
+
+_FORMATS = {
+    **dict.fromkeys([".fits", ".fit", ".fts"], "fits"),
+    **dict.fromkeys([".parquet", ".parq", ".pq"], "parquet"),
+    **dict.fromkeys([".vot", ".votable", ".xml"], "votable"),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat"], "text"),
+    ".ecsv": "ascii.ecsv",
+}
+SUFFIXES = tuple(_FORMATS)
+
+
+def format_of(path: Path) -> str | None:
+    """The table format that a file's name declares, looking through `.gz`."""
+    return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+def read_table(path: Path, named: Collection[str] = ()) -> Table:
+    """Read a file's table. `named` are column names that help to find a text file's header."""
+    if not path.is_file():
+        raise HalodashError(f"There is no file {path}.")
+    kind = _known_format(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", AstropyWarning)  # archives' files bend the standards
+            if kind == "text":
+                from halodash.catalog.text import read_text  # pandas is slow to import
+
+                return read_text(path, named)
+            if kind == "parquet":
+                return _read_parquet(path)
+            options = {"use_names_over_ids": True} if kind == "votable" else {}
+            return Table.read(path, format=kind, **options)
+    except HalodashError:
+        raise
+    except Exception as error:  # each parser fails on a damaged file in its own way
+        cause = str(error).strip().split("\n")[0].rstrip(".") or type(error).__name__
+        raise HalodashError(f"{path.name} could not be read as a table: {cause}.") from error
+
+
+def write_table(table: Table, path: Path, *, overwrite: bool = False) -> None:
+    """Write a table in the format that the name declares. A failed write leaves no file."""
+    kind = _known_format(path)
+    if path.exists() and not overwrite:
+        raise HalodashError(f"{path} exists already: choose another name, or pass --overwrite.")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            draft = Path(folder, path.name)
+            if kind == "text":
+                separator = "\t" if ".tsv" in path.suffixes else ","
+                table.to_pandas().to_csv(draft, sep=separator, index=False)
+            elif path.suffix == ".gz" and kind != "fits":
+                raise HalodashError(f"Only FITS and CSV can be written gzipped, not {path.name}.")
+            else:
+                table.write(draft, format=kind)
+            draft.replace(path)
+    except OSError as error:
+        raise HalodashError(f"{path} cannot be written: {os.strerror(error.errno or 0)}.") from error
+
+
+def _known_format(path: Path) -> str:
+    if kind := format_of(path):
+        return kind
+    raise HalodashError(
+        f"The name {path.name} does not show its format: "
+        "it should end in .fits, .parquet, .csv, .ecsv or .vot."
+    )
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    stored = pyarrow.parquet.read_table(path)
+    table = Table({name: stored[name].to_numpy() for name in stored.column_names}, copy=False)
+    for field in stored.schema:
+        table[field.name].unit = parse_unit((field.metadata or {}).get(b"unit", b"").decode())
+    if header := (stored.schema.metadata or {}).get(b"table_meta_yaml"):  # written by astropy
+        for column in get_header_from_yaml(header.decode().splitlines())["datatype"]:
+            if column["name"] in table.colnames:
+                table[column["name"]].unit = parse_unit(column.get("unit", ""))
+    return table

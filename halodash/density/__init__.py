@@ -1,0 +1,1 @@
+"""Halo density models and their forward-modelled likelihood."""

@@ -1,0 +1,100 @@
+"""The forward model: a halo seen from the Sun, through distance errors and a window."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from halodash.arrays import Floats
+from halodash.density.model import Model
+from halodash.selection.window import Window
+from halodash.sky.frames import LN_DISTANCE_PER_MAG, Sun, distance_of, modulus_of
+
+VOLUME_PER_MAG = 3 * LN_DISTANCE_PER_MAG  # d ln D^3 / d mu
+_CACHED_VALUES = 40_000  # arrays of this size stay in the processor's cache
+
+
+def volume(mu: Floats) -> Floats:
+    """Volume per unit modulus and solid angle, (ln 10 / 5) D^3, in kpc^3 (Suzuki eq. 29)."""
+    return LN_DISTANCE_PER_MAG * distance_of(mu) ** 3
+
+
+def gaussian(mu_observed: Floats, sigma: Floats, mu_true: Floats) -> Floats:
+    """The error kernel (Suzuki eq. 27). The arguments broadcast."""
+    squared = ((mu_observed - mu_true) / sigma) ** 2
+    # Denormal numbers would slow the matrix product a hundredfold.
+    return np.exp(-np.minimum(squared, 400) / 2) / (np.sqrt(2 * np.pi) * sigma)
+
+
+def inclusion(window: Window, sigma: Floats, mu_true: Floats) -> Floats:
+    """The chance that a star at `mu_true` is observed in the window (Suzuki eq. 39)."""
+    sigma = np.maximum(sigma, 1e-12)
+    # Mirrored about the window's middle, so that both tails are differences of small numbers.
+    outside = np.abs(mu_true - (window.near + window.far) / 2) - (window.far - window.near) / 2
+    beyond = outside + window.far - window.near
+    return np.asarray(ndtr(-np.minimum(outside / sigma, 20)) - ndtr(-np.minimum(beyond / sigma, 21)))
+
+
+def sightline_panels(
+    window: Window, sigma: tuple[float, float], width: float, sun: Sun, closest_chord: float
+) -> Floats:
+    """Edges, in true modulus, of quadrature panels for errors in the range `sigma`.
+
+    Panels are `width` wide about the window and twice that in the tails. They shrink towards
+    the window's ends if those are sharp, and towards the Galactic centre if a sightline passes it.
+    """
+
+    def evenly(start: float, stop: float, step: float) -> Floats:
+        return np.linspace(start, stop, 1 + int(np.ceil((stop - start) / step)))
+
+    def graded(centre: float, scale: float) -> Floats:
+        if scale >= width:
+            return np.empty(0)
+        steps = scale * 2 ** np.arange(np.log2(2 * width / scale)) if scale else np.empty(0)
+        return np.concatenate([centre - steps, [centre], centre + steps])
+
+    least, most = sigma
+    # A steep halo scatters stars in from much nearer than the window, hence the longer near tail.
+    first, last = window.near - 7 * most - 3 * most**2, window.far + 6 * most + most**2
+    start, stop = window.near - 2 * most, window.far + 2 * most
+    edges = np.concatenate(
+        [
+            evenly(first, start, 2 * width),
+            evenly(start, stop, width),
+            evenly(stop, last, 2 * width),
+            *(graded(end, 3 * least) for end in window.mu),
+            graded(float(modulus_of(sun.radius)), closest_chord / LN_DISTANCE_PER_MAG),
+        ]
+    )
+    return np.unique(edges[(edges >= first) & (edges <= last)])
+
+
+@dataclass(frozen=True, eq=False)
+class Integrals:
+    """A weighted sum of logarithms of integrals along sightlines.
+
+    `ln_r` (sightlines, steps) locates the quadrature points, each column of `kernel` (steps,
+    columns) is one integral's weights, and `weights` (sightlines, columns) sums the logarithms.
+    """
+
+    ln_r: Floats
+    kernel: Floats
+    weights: Floats
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds for one parameter vector."""
+        return 3 * self.ln_r.size + 2 * self.weights.size + self.weights.size * len(self.kernel) / 20
+
+    def __call__(self, model: Model, theta: Floats) -> Floats:
+        total = np.empty(len(theta))
+        batch = max(_CACHED_VALUES // self.ln_r.size, 1)
+        with np.errstate(all="ignore"):  # an overflow gives NaN, which the posterior rejects
+            for first in range(0, len(theta), batch):
+                density = model.density(theta[first : first + batch], self.ln_r)
+                integrals = density.reshape(-1, len(self.kernel)) @ self.kernel
+                logarithms = np.log(integrals, out=integrals).reshape(len(density), -1)
+                total[first : first + batch] = logarithms @ self.weights.ravel()
+        return total

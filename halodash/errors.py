@@ -1,0 +1,5 @@
+"""The error that halodash raises for a mistake that the user can put right."""
+
+
+class HalodashError(ValueError):
+    """Bad input. The message is one plain sentence, fit to show as it is."""

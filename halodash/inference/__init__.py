@@ -1,0 +1,1 @@
+"""Optimisation, sampling and model comparison, for any likelihood."""

@@ -1,0 +1,134 @@
+"""One model's fit: its maximum, its chain, and the steps that lead to them."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from halodash.arrays import Floats
+from halodash.inference.estimate import Estimate, Status
+from halodash.inference.optimiser import maximise, polish
+from halodash.inference.parameters import Likelihood, Parameter, Posterior
+from halodash.inference.proposal import Mixture, Random
+from halodash.inference.sampler import MAX_STEPS, Chain, sample
+
+MAX_NUMERICAL_ERROR = 0.03  # in ln L, anywhere in the posterior
+_PROBES = 24
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fit as it stands. `chain` is None before sampling starts, and is in parameter units."""
+
+    model: str
+    parameters: tuple[Parameter, ...] = field(repr=False)
+    n_stars: int
+    best: Floats
+    max_log_likelihood: float
+    chain: Chain | None = field(default=None, repr=False)
+    finished: bool = False
+    numerical_error: float | None = None
+    doubt: Status | None = None
+
+    @property
+    def bic(self) -> float:
+        """-2 ln L_max + k ln n (Suzuki eq. 42)."""
+        return float(-2 * self.max_log_likelihood + len(self.parameters) * np.log(self.n_stars))
+
+    @property
+    def converged(self) -> bool:
+        return self.chain is not None and self.chain.converged
+
+    @property
+    def progress(self) -> float:
+        return 1.0 if self.finished else self.chain.progress if self.chain else 0.0
+
+    @property
+    def samples(self) -> Floats:
+        """The chain after burn-in, shape (n, p)."""
+        n = len(self.parameters)
+        return self.chain.points.reshape(-1, n) if self.chain else np.empty((0, n))
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """Each parameter's estimate by name; empty before sampling starts."""
+        doubt = self.doubt if self.converged else "unconverged"
+        columns = zip(self.parameters, self.best.tolist(), self.samples.T, strict=True)
+        return {p.name: Estimate.of(p, best, x, doubt) for p, best, x in columns if self.chain}
+
+    def __getitem__(self, name: str) -> Estimate:
+        return self.estimates[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        chain = self.chain
+        return {
+            "model": self.model,
+            "converged": self.converged,
+            "max_log_likelihood": self.max_log_likelihood,
+            "bic": self.bic,
+            "numerical_error": self.numerical_error,
+            "chain": chain
+            and {
+                "walkers": chain.points.shape[1],
+                "burn_in": chain.burn_in,
+                "steps": len(chain.points),
+                "autocorrelation_time": float(chain.tau.max()),
+            },
+            "parameters": {
+                p.name: asdict(self[p.name]) | {"prior": [p.low, p.high], "unit": p.unit}
+                for p in self.parameters
+                if chain
+            },
+        }
+
+
+def run_fit(likelihood: Likelihood, seed: int, max_steps: int = MAX_STEPS) -> Iterator[Fit]:
+    """Yield a fit as it improves: first its maximum, then its growing chain, last finished."""
+    random = Random([seed, zlib.crc32(likelihood.name.encode())])
+    posterior = Posterior(likelihood)
+    ridge = maximise(posterior)
+    probes = _probes(posterior, ridge.best, Mixture.along(ridge).draw(4 * _PROBES, random))
+    for _ in range(_ATTEMPTS):
+        if (finer := likelihood.refined(probes)) is not likelihood:
+            likelihood, posterior = finer, Posterior(finer)
+            ridge = maximise(posterior)
+        best, height = ridge.best, float(ridge.ln_l.max())
+        fit = Fit(
+            likelihood.name,
+            likelihood.parameters,
+            likelihood.n_stars,
+            posterior.values(best),
+            height,
+        )
+        yield fit
+
+        for chain in sample(posterior, Mixture.along(ridge), random, max_steps):
+            points = np.concatenate(chain.points)
+            if chain.ln_l.max() > height + 1e-3:  # the walkers found what the scan missed
+                best, height = polish(posterior, points[chain.ln_l.argmax()], 0.01)
+            fit = replace(
+                fit,
+                best=posterior.values(best),
+                max_log_likelihood=height,
+                chain=replace(chain, points=posterior.values(chain.points)),
+            )
+            yield fit
+
+        probes = _probes(posterior, best, points[random.choice(len(points), _PROBES)])
+        error = likelihood.error(probes)
+        if error <= MAX_NUMERICAL_ERROR:
+            break
+    yield replace(fit, finished=True, numerical_error=error)
+
+
+def _probes(posterior: Posterior, best: Floats, candidates: Floats) -> Floats:
+    """Parameter vectors across the posterior, at which to check the likelihood's resolution."""
+    points = np.vstack([best, candidates])
+    ln_l = posterior(points)
+    return posterior.values(points[ln_l > ln_l[0] - 6 - len(best)][:_PROBES])

@@ -1,0 +1,143 @@
+"""The global maximum of a likelihood: scan the awkward parameters, climb in the smooth ones.
+
+Every start moves in the same likelihood call, which is what makes a whole scan cheap.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from halodash.arrays import Floats, Mask
+from halodash.inference.parameters import Posterior
+
+_SCAN_POINTS = 32
+_PEAKS_FOLLOWED = 4
+_TOLERANCE = 1e-3  # in ln L
+_STENCIL = 2e-4
+_LONGEST_STEP = 0.15
+_FLATTEST = 12.0  # the curvature of a Gaussian as wide as the prior
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Conditional maxima along the scanned parameters, in the unit cube.
+
+    A covariance holds the curvature in the smooth parameters and the scan's spacing in the
+    others, so that together the points sketch the whole posterior.
+    """
+
+    points: Floats
+    ln_l: Floats
+    covariances: Floats
+
+    @property
+    def best(self) -> Floats:
+        return np.asarray(self.points[np.argmax(self.ln_l)])
+
+
+def maximise(posterior: Posterior) -> Ridge:
+    """Scan, then close in on each maximum that could be the highest."""
+    n_scanned = int(posterior.scanned.sum())
+    per_axis = max(_SCAN_POINTS // max(n_scanned, 1) ** 2, 4)
+    spacing = 1 / per_axis
+    grid = _lattice((np.arange(per_axis) + 0.5) * spacing, posterior.scanned)
+    found = [_climb(posterior, np.where(posterior.scanned, grid, posterior.start), spacing)]
+    if n_scanned:
+        heights = found[0].ln_l.reshape((per_axis,) * n_scanned)
+        peaks = np.flatnonzero(heights == maximum_filter(heights, 3, mode="nearest"))
+        peaks = peaks[np.argsort(-found[0].ln_l[peaks])][:_PEAKS_FOLLOWED]
+        found += _close_in(posterior, found[0].points[peaks], spacing)
+    return Ridge(
+        np.concatenate([ridge.points for ridge in found]),
+        np.concatenate([ridge.ln_l for ridge in found]),
+        np.concatenate([ridge.covariances for ridge in found]),
+    )
+
+
+def polish(posterior: Posterior, point: Floats, spacing: float) -> tuple[Floats, float]:
+    """The maximum within about `spacing` of `point`, and its ln L."""
+    found = _close_in(posterior, point[None], spacing)[-1]
+    return found.best, float(found.ln_l.max())
+
+
+def _close_in(posterior: Posterior, peaks: Floats, spacing: float) -> list[Ridge]:
+    """Rescan ever smaller neighbourhoods of `peaks` until they are flat."""
+    pattern = _lattice(np.arange(-2.0, 3.0), posterior.scanned)
+    found = []
+    while len(peaks) and spacing > 1e-7:
+        spacing /= 3
+        starts = np.clip(peaks[:, None] + spacing * pattern, 0, 1)
+        found.append(_climb(posterior, np.concatenate(starts), spacing))
+        heights = found[-1].ln_l.reshape(len(peaks), -1)
+        peaks = found[-1].points.reshape(starts.shape)[np.arange(len(peaks)), heights.argmax(1)]
+        top, relief = heights.max(axis=1), np.ptp(np.nan_to_num(heights, neginf=-1e300), axis=1)
+        peaks = peaks[(relief > 10 * _TOLERANCE) & (top + relief >= top.max())]
+    return found
+
+
+def _lattice(values: Floats, axes: Mask) -> Floats:
+    """Every combination of `values` on `axes`, with zero on the others."""
+    return np.array(list(product(*[values if on else [0.0] for on in axes])))
+
+
+def _climb(posterior: Posterior, starts: Floats, spacing: float) -> Ridge:
+    """Damped Newton steps in the smooth parameters, held inside the cube."""
+    smooth = np.flatnonzero(~posterior.scanned)
+    points, ln_l = starts.copy(), posterior(starts)
+    covariances = np.tile(np.eye(points.shape[1]) * (0.6 * spacing) ** 2, (len(points), 1, 1))
+    moving = np.flatnonzero(np.isfinite(ln_l)) if len(smooth) else np.arange(0)
+    for _ in range(200):
+        if len(moving) == 0:
+            break
+        gradient, curvature = _derivatives(posterior, points[moving])
+        covariances[np.ix_(moving, smooth, smooth)] = _inverse(curvature, _FLATTEST)
+
+        here = points[np.ix_(moving, smooth)]
+        free = ~(((here <= 0) & (gradient < 0)) | ((here >= 1) & (gradient > 0)))
+        inverse = _inverse(curvature * free[:, None] * free[:, :, None], 1e-3)
+        step = np.einsum("kij,kj->ki", inverse, gradient * free)
+        worthwhile = (step * gradient).sum(axis=1) > _TOLERANCE / 10
+        moving, step = moving[worthwhile], step[worthwhile]
+        step /= np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
+
+        stuck = np.ones(len(moving), dtype=bool)
+        for length in 1.0, 0.3, 0.05, 0.005:
+            trying = moving[stuck]
+            trials = points[trying]
+            trials[:, smooth] = np.clip(trials[:, smooth] + length * step[stuck], 0, 1)
+            heights = posterior(trials)
+            better = heights > ln_l[trying]
+            points[trying[better]], ln_l[trying[better]] = trials[better], heights[better]
+            stuck[stuck] = ~better
+        moving = moving[~stuck]
+    return Ridge(points, ln_l, covariances)
+
+
+def _derivatives(posterior: Posterior, points: Floats) -> tuple[Floats, Floats]:
+    """The gradient and minus the Hessian of ln L in the smooth parameters."""
+    smooth = ~posterior.scanned
+    axes = np.eye(len(smooth))[smooth]
+    n = len(axes)
+    pairs = list(combinations(range(n), 2))
+    offsets = np.array([*axes, *(axes[i] + axes[j] for i, j in pairs)]) * _STENCIL
+    centres = np.where(smooth, np.clip(points, 1.01 * _STENCIL, 1 - 1.01 * _STENCIL), points)
+    heights = posterior(centres[:, None] + np.vstack([0 * axes[:1], offsets, -offsets]))
+    with np.errstate(invalid="ignore"):
+        rises = np.nan_to_num(heights[:, 1:] - heights[:, :1], posinf=0, neginf=0)
+    ahead, behind = np.split(rises, 2, axis=1)
+
+    bend = -(ahead + behind) / _STENCIL**2
+    curvature = bend[:, :n, None] * np.eye(n)
+    for k, (i, j) in enumerate(pairs, start=n):
+        curvature[:, i, j] = curvature[:, j, i] = (bend[:, k] - bend[:, i] - bend[:, j]) / 2
+    gradient = (ahead - behind)[:, :n] / (2 * _STENCIL)
+    return gradient - np.einsum("kij,kj->ki", curvature, (points - centres)[:, smooth]), curvature
+
+
+def _inverse(curvature: Floats, floor: float) -> Floats:
+    values, vectors = np.linalg.eigh(curvature)
+    return np.asarray((vectors / np.maximum(np.abs(values), floor)[:, None]) @ vectors.mT)

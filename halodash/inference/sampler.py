@@ -1,0 +1,83 @@
+"""emcee, run until the chain after burn-in is 50 autocorrelation times long."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import emcee
+import numpy as np
+
+from halodash.arrays import Floats
+from halodash.inference.parameters import Posterior
+from halodash.inference.proposal import Mixture, Random, adapt
+
+AUTOCORRELATION_TIMES = 50  # Suzuki section 2.4.4
+MAX_STEPS = 20_000
+_WALKERS = 64
+_FIRST_LOOK = 40
+_MIN_STEPS = 300  # enough samples for smooth 3 sigma contours, however short tau is
+_MAX_R_HAT = 1.05
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """The chain after burn-in: `points` is (steps, walkers, p) and `ln_l` is (steps, walkers)."""
+
+    points: Floats
+    ln_l: Floats
+    burn_in: int
+    tau: Floats
+    r_hat: float
+
+    @property
+    def progress(self) -> float:
+        """The chain's length as a share of what it needs."""
+        return min(len(self.points) / self.needed, 1.0)
+
+    @property
+    def needed(self) -> float:
+        return float(max(AUTOCORRELATION_TIMES * self.tau.max(), _MIN_STEPS))
+
+    @property
+    def converged(self) -> bool:
+        # tau is measured within each walker, so alone it misses walkers held in different modes.
+        return len(self.points) >= self.needed and self.r_hat < _MAX_R_HAT
+
+
+def sample(
+    posterior: Posterior, sketch: Mixture, random: Random, max_steps: int = MAX_STEPS
+) -> Iterator[Chain]:
+    """Yield the growing chain, in the unit cube, until it converges or reaches `max_steps`."""
+    mixture, starts = adapt(posterior, sketch, _WALKERS, random)
+    moves = [(emcee.moves.MHMove(mixture.propose), 0.8), (emcee.moves.DEMove(), 0.2)]
+    sampler = emcee.EnsembleSampler(*starts.shape, posterior, moves=moves, vectorize=True)
+    state = emcee.State(starts, random_state=random.get_state())
+    target = _FIRST_LOOK
+    while True:
+        steps = min(target, max_steps) - sampler.iteration
+        state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
+        chain = _measure(sampler.get_chain(), sampler.get_log_prob())
+        yield chain
+        if chain.converged or sampler.iteration >= max_steps:
+            return
+        done = sampler.iteration
+        wanted = min(chain.needed + chain.burn_in + _FIRST_LOOK / 2, 2 * done, done + 500)
+        target = int(max(wanted, 1.1 * done))
+
+
+def _measure(points: Floats, ln_l: Floats) -> Chain:
+    """Drop five autocorrelation times as burn-in, but never more than half of the chain."""
+    burn_in = int(min(np.ceil(5 * _tau(points[len(points) // 2 :]).max()), len(points) // 2))
+    kept = points[burn_in:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        r_hat = np.sqrt(kept.var(axis=(0, 1)) / kept.var(axis=0).mean(axis=0)).max()
+    return Chain(kept, ln_l[burn_in:], burn_in, _tau(kept), float(r_hat))
+
+
+def _tau(points: Floats) -> Floats:
+    """Integrated autocorrelation times. Walkers go end to end, so that their offsets count."""
+    series = points.transpose(1, 0, 2).reshape(-1, 1, points.shape[2])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tau = emcee.autocorr.integrated_time(series, tol=0)
+    return np.asarray(np.maximum(np.nan_to_num(tau, nan=len(points)), 1.0))

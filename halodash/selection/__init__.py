@@ -1,0 +1,1 @@
+"""Which stars are fitted, and the selection function that picks them."""

@@ -1,0 +1,1 @@
+"""Geometry on the celestial sphere."""

@@ -1,0 +1,117 @@
+"""Sky frames, distance moduli and the Sun's place in the Galaxy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halodash.arrays import Floats, Indices, Mask
+
+Frame = Literal["icrs", "galactic"]
+
+LN_DISTANCE_PER_MAG = float(np.log(10) / 5)
+SQUARE_DEGREES_PER_STERADIAN = float(np.degrees(1) ** 2)
+
+# Rotations from ICRS unit vectors. The Galactic one is astropy's definition of that frame.
+_FROM_ICRS: dict[Frame, Floats] = {
+    "icrs": np.eye(3),
+    "galactic": np.array(
+        [
+            [-0.0548756577125916, -0.8734370519556159, -0.4838350736167155],
+            [+0.4941094371927268, -0.4448297212232952, +0.7469821839866676],
+            [-0.8676661375596576, -0.1980763372730005, +0.4559838136873016],
+        ]
+    ),
+}
+
+
+def modulus_of(distance: ArrayLike) -> Floats:
+    """Distance modulus of a distance in kpc (Suzuki eq. 11)."""
+    return np.asarray(5 * np.log10(np.asarray(distance, dtype=float)) + 10)
+
+
+def distance_of(mu: ArrayLike) -> Floats:
+    """Distance in kpc of a distance modulus."""
+    return np.asarray(np.exp(LN_DISTANCE_PER_MAG * (np.asarray(mu, dtype=float) - 10)))
+
+
+def unit_vectors(lon: ArrayLike, lat: ArrayLike) -> Floats:
+    """Unit vectors, shape (3, ...), of longitudes and latitudes in degrees."""
+    lon, lat = np.broadcast_arrays(np.radians(lon), np.radians(lat))
+    cos_lat = np.cos(lat)
+    return np.stack([cos_lat * np.cos(lon), cos_lat * np.sin(lon), np.sin(lat)])
+
+
+def angles(vectors: Floats) -> tuple[Floats, Floats]:
+    """Longitude in [0, 360) and latitude, in degrees, of vectors of shape (3, ...)."""
+    x, y, z = vectors
+    return wrap(np.degrees(np.arctan2(y, x))), np.degrees(np.arctan2(z, np.sqrt(x * x + y * y)))
+
+
+def wrap(lon: Floats) -> Floats:
+    """Longitudes brought into [0, 360)."""
+    wrapped = lon - 360 * np.floor(lon / 360)
+    return np.where(wrapped < 360, wrapped, 0.0)  # -1e-17 rounds up to 360
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """Points on the sky: 1-D arrays in degrees, with longitudes in [0, 360).
+
+    Conversions to other frames are made on first use and kept.
+    """
+
+    lon: Floats
+    lat: Floats
+    frame: Frame = "icrs"
+    _converted: dict[Frame, Positions] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.lon)
+
+    def __getitem__(self, index: slice | Indices | Mask) -> Positions:
+        views = self._converted.items() if isinstance(index, slice) else ()
+        converted = {frame: other[index] for frame, other in views}
+        return Positions(self.lon[index], self.lat[index], self.frame, converted)
+
+    def vectors(self, frame: Frame) -> Floats:
+        """Unit vectors in `frame`, shape (3, n)."""
+        rotation = _FROM_ICRS[frame] @ _FROM_ICRS[self.frame].T
+        return rotation @ unit_vectors(self.lon, self.lat)
+
+    def to(self, frame: Frame) -> Positions:
+        """The same points in another frame."""
+        if frame == self.frame:
+            return self
+        if frame not in self._converted:
+            self._converted[frame] = Positions(*angles(self.vectors(frame)), frame)
+        return self._converted[frame]
+
+
+@dataclass(frozen=True)
+class Sun:
+    """The Sun is at (-r0, 0, z0) kpc, on axes parallel to the Galactic frame's."""
+
+    r0: float = 8.3
+    z0: float = 0.014
+
+    @property
+    def position(self) -> Floats:
+        return np.array([-self.r0, 0.0, self.z0])
+
+    @property
+    def radius(self) -> float:
+        """Distance from the Galactic centre in kpc."""
+        return float(np.hypot(self.r0, self.z0))
+
+    def chords(self, directions: Floats) -> Floats:
+        """2 sin(psi / 2), where psi is the angle of Galactic unit vectors from the centre."""
+        cos_psi = np.tensordot(-self.position / self.radius, directions, axes=1)
+        return np.sqrt(np.maximum(2 - 2 * cos_psi, 1e-12))
+
+    def radii(self, chords: Floats, distance: Floats) -> Floats:
+        """Galactocentric radii in kpc of points at `distance` along sightlines with `chords`."""
+        return np.sqrt((distance - self.radius) ** 2 + distance * self.radius * chords**2)
