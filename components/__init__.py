@@ -1,0 +1,1 @@
+"""The dashboard. It holds no science: see the `halodash` package for that."""

@@ -6,11 +6,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 
 from halodash import demo
 from halodash.catalog.catalog import Catalog
-from halodash.catalog.files import read_table
 from halodash.density.fitting import HaloResult, fit_sample
 from halodash.density.model import DEFAULT_MODELS, Model
 from halodash.inference.sampler import MAX_STEPS
@@ -20,8 +18,7 @@ from halodash.selection.window import Window
 from halodash.sky.field import Field
 from halodash.sky.frames import Sun
 from halodash.sky.shapes import Shape
-
-DEMO = "demo"
+from halodash.study import Source
 
 
 def open_catalog(
@@ -35,18 +32,7 @@ def open_catalog(
     `columns` maps roles to column names, overruling those recognised. `sigma_mu` gives every star
     that error in modulus, in place of any in the file.
     """
-    overrules = dict(columns or {})
-    if sigma_mu is not None:
-        overrules |= {"sigma_mu": "", "sigma_distance": ""}
-    if source == DEMO:
-        catalog = demo.demo_catalog()
-        if overrules:
-            catalog = Catalog.from_table(catalog.table, DEMO, overrules)
-    else:
-        path = Path(source).expanduser()
-        named = [name for role, name in overrules.items() if role in ("ra", "dec", "l", "b")]
-        catalog = Catalog.from_table(read_table(path, named), path.name, overrules)
-    return catalog if sigma_mu is None else catalog.with_error(sigma_mu)
+    return Source.named(source, columns or {}, sigma_mu).open()
 
 
 def fit(
@@ -66,7 +52,7 @@ def fit(
     is the North field and the fiducial window. `progress` is called with each partial result.
     """
     started = time.perf_counter()
-    if catalog.name == DEMO:
+    if catalog.name == demo.NAME:
         field, window = field or demo.FIELDS["North"], window or demo.FIDUCIAL
     sample = Selection(Field.of(field or Field()), window).apply(catalog)
     names = [models] if isinstance(models, str) else models
@@ -80,8 +66,8 @@ def mock(
     n_stars: int = 20_000,
     model: str = "broken",
     parameters: Mapping[str, float] | None = None,
-    field: Field | Shape = demo.FIELDS["North"],
-    window: Window = demo.FIDUCIAL,
+    field: Field | Shape | None = None,
+    window: Window | None = None,
     *,
     sigma_mu: float | tuple[float, float] = 0.43,
     seed: int = 0,
@@ -89,9 +75,11 @@ def mock(
 ) -> Catalog:
     """A synthetic catalogue of a smooth halo, observed in a field and a window.
 
-    `parameters` not given take the values of Suzuki's Table 1. A pair for `sigma_mu` draws each
-    star's error uniformly between the two.
+    The defaults are the demo's North field, its fiducial window and Suzuki's Table 1. A pair for
+    `sigma_mu` draws each star's error uniformly between the two.
     """
     errors = sigma_mu if isinstance(sigma_mu, tuple) else (sigma_mu, sigma_mu)
-    halo, region = Model.named(model), Field.of(field)
-    return draw_mock(n_stars, halo, parameters or {}, region, window, errors, seed, sun or Sun())
+    halo, region = Model.named(model), Field.of(field or demo.FIELDS["North"])
+    window = window or demo.FIDUCIAL
+    table = draw_mock(n_stars, halo, parameters or {}, region, window, errors, seed, sun or Sun())
+    return Catalog.from_table(table, "mock")

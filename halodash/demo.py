@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
+from astropy.table import Table
 
 from halodash.arrays import Floats
-from halodash.catalog.catalog import Catalog
 from halodash.density.model import Model
-from halodash.mocks import Halo, synthetic_catalog
+from halodash.mocks import Halo, synthetic_table
 from halodash.selection.window import Window
 from halodash.sky.field import Field
 from halodash.sky.frames import Positions, Sun, modulus_of, wrap
 from halodash.sky.shapes import Box
 
+NAME = "demo"
 FIELDS = {
     "North": Field.of(Box((200, 250), (42.0, 44.7))),
     "Spring": Field.of(Box((128, 226), (-2.0, 4.8))),
@@ -70,8 +70,7 @@ STRUCTURES = (
 )
 
 
-@cache
-def demo_catalog() -> Catalog:
+def demo_table() -> Table:
     """The same stars on every call."""
     random = np.random.default_rng(_SEED)
     model = Model.named("broken")
@@ -89,4 +88,4 @@ def demo_catalog() -> Catalog:
     mu = random.normal(mu_true, sigma_mu)
     surveyed = np.any([field.contains(positions) for field in FIELDS.values()], axis=0)
     seen = surveyed & _DEPTH.contains(mu)
-    return synthetic_catalog("demo", *np.array([positions.lon, dec, mu, sigma_mu, mu_true])[:, seen])
+    return synthetic_table(*np.array([positions.lon, dec, mu, sigma_mu, mu_true])[:, seen])

@@ -8,9 +8,10 @@ from itertools import product
 import astropy.units as u
 import numpy as np
 from astropy.table import Table
+from scipy.special import ndtr, ndtri
 
 from halodash.arrays import Floats
-from halodash.catalog.catalog import SYNTHETIC, Catalog
+from halodash.catalog.catalog import SYNTHETIC
 from halodash.catalog.columns import MAX_SIGMA_MU, MU_LIMITS
 from halodash.density.forward import inclusion, volume
 from halodash.density.model import Model
@@ -96,10 +97,8 @@ def draw_mock(
     sigma_mu: tuple[float, float],
     seed: int,
     sun: Sun,
-) -> Catalog:
+) -> Table:
     """Exactly `n_stars` observed in the field and window, with errors uniform over `sigma_mu`."""
-    from scipy.special import ndtr, ndtri
-
     least, most = sigma_mu
     if not 1 <= n_stars <= MAX_STARS:
         raise HalodashError(f"A mock can have from 1 to {MAX_STARS:,} stars, not {n_stars:,}.")
@@ -138,7 +137,7 @@ def draw_mock(
         n_drawn, n_tried = n_drawn + len(mu), n_tried + n_trials
         if n_tried >= 2 * _BATCH and n_drawn < 1e-4 * n_tried:
             raise HalodashError("The field is empty, or too thin for its extent, to draw a mock in.")
-    return synthetic_catalog("mock", *np.hstack(batches)[:, :n_stars])
+    return synthetic_table(*np.hstack(batches)[:, :n_stars])
 
 
 def seeded(seed: int) -> np.random.Generator:
@@ -147,12 +146,12 @@ def seeded(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def synthetic_catalog(
-    name: str, ra: Floats, dec: Floats, mu: Floats, sigma_mu: Floats, mu_true: Floats
-) -> Catalog:
+def synthetic_table(
+    ra: Floats, dec: Floats, mu: Floats, sigma_mu: Floats, mu_true: Floats
+) -> Table:
     """A catalogue that is labelled synthetic wherever it goes."""
     columns = {"ra": ra, "dec": dec, "mu": mu, "sigma_mu": sigma_mu, "mu_true": mu_true}
     units = {name: u.deg if name in ("ra", "dec") else u.mag for name in columns}
     table = Table(columns, units=units, copy=False)
     table[SYNTHETIC] = np.ones(len(table), dtype=np.uint8)
-    return Catalog.from_table(table, name)
+    return table

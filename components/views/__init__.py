@@ -1,0 +1,1 @@
+"""Plots and readouts of the state."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from astropy.table import Table
@@ -17,6 +17,7 @@ from halodash.errors import HalodashError
 from halodash.sky.field import Field
 from halodash.sky.frames import Frame, Positions, wrap
 
+T = TypeVar("T")
 SYNTHETIC = "synthetic"  # a column of ones under this name marks a mock, and survives every file format
 
 
@@ -33,6 +34,7 @@ class Catalog:
     positions: Positions = field(repr=False)
     mu: Floats = field(repr=False)
     sigma_mu: Floats | None = field(repr=False)
+    _derived: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def from_table(
@@ -65,8 +67,7 @@ class Catalog:
                 left_out[reason] = count
                 usable &= ~faulty
         if not usable.any():
-            reasons = ", ".join(f"{count:,} with {why}" for why, count in left_out.items())
-            raise HalodashError(f"No row of {name} is usable: {reasons}.")
+            raise HalodashError(f"No row of {name} is usable: {_by_reason(left_out)}.")
 
         frame: Frame = "icrs" if "ra" in roles else "galactic"
         sky = Positions(wrap(lon[usable]), lat[usable], frame).to("icrs")
@@ -93,6 +94,15 @@ class Catalog:
             np.nansum(columns.numbers(self.table, SYNTHETIC))
         )
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} (synthetic)" if self.synthetic else self.name
+
+    @property
+    def left_out_note(self) -> str:
+        """The rows left out, in a sentence; empty if there are none."""
+        return f"Rows left out: {_by_reason(self.left_out)}." if self.left_out else ""
+
     def with_error(self, sigma_mu: float) -> Catalog:
         """The same stars, all with this error in modulus (mag)."""
         if not 0 <= sigma_mu <= columns.MAX_SIGMA_MU:
@@ -101,6 +111,12 @@ class Catalog:
                 f"not {sigma_mu:g}."
             )
         return replace(self, sigma_mu=np.broadcast_to(float(sigma_mu), len(self)))
+
+    def derived(self, compute: Callable[[Catalog], T]) -> T:
+        """`compute(self)`, kept for later calls. It must not depend on the distance errors."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return cast(T, self._derived[compute])
 
     def slices(self, ra_intervals: Iterable[tuple[float, float]]) -> list[slice]:
         """The stars in each range of RA, ends included."""
@@ -135,6 +151,10 @@ class Catalog:
             "median_sigma_mu": None if self.sigma_mu is None else float(np.median(self.sigma_mu)),
             "columns": self.table.colnames,
         }
+
+
+def _by_reason(left_out: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} with {reason}" for reason, count in left_out.items())
 
 
 def _read_only(values: Floats) -> Floats:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import tempfile
 import warnings
-from collections.abc import Collection
 from pathlib import Path
 
 from astropy.table import Table
@@ -30,8 +29,8 @@ def format_of(path: Path) -> str | None:
     return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def read_table(path: Path, named: Collection[str] = ()) -> Table:
-    """Read a file's table. `named` are column names that help to find a text file's header."""
+def read_table(path: Path) -> Table:
+    """Read a file's table."""
     if not path.is_file():
         raise HalodashError(f"There is no file {path}.")
     kind = _known_format(path)
@@ -41,7 +40,7 @@ def read_table(path: Path, named: Collection[str] = ()) -> Table:
             if kind == "text":
                 from halodash.catalog.text import read_text  # pandas is slow to import
 
-                return read_text(path, named)
+                return read_text(path)
             if kind == "parquet":
                 return _read_parquet(path)
             options = {"use_names_over_ids": True} if kind == "votable" else {}

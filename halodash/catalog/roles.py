@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import astropy.units as u
@@ -35,6 +35,15 @@ ROLES = {
     "sigma_mu": Role("Error of the modulus", "mag", ""),
     "sigma_distance": Role("Error of the distance", "kpc", ""),
 }  # fmt: skip
+# Roles that say the same thing in another way, so that choosing one displaces the others.
+RIVALS = {
+    **dict.fromkeys(["ra", "dec"], ("l", "b")),
+    **dict.fromkeys(["l", "b"], ("ra", "dec")),
+    "mu": ("distance",),
+    "distance": ("mu",),
+    "sigma_mu": ("sigma_distance",),
+    "sigma_distance": ("sigma_mu",),
+}
 _ERROR_OF = {"sigma_mu": "mu", "sigma_distance": "distance"}
 _ERROR_FORMS = "sigma{} {}err {}error e{} err{} {}unc {}sigma sig{} {}std {}uncertainty {}e"
 
@@ -66,11 +75,9 @@ def unit_in_name(name: str) -> u.UnitBase | None:
     return None if isinstance(unit, u.UnrecognizedUnit) else unit
 
 
-def names_a_position(names: Iterable[str], named: Collection[str], at_least: int) -> bool:
-    """Whether `at_least` of `names` are sky coordinates, or among those that the user `named`."""
-    usual = {name for role in ("ra", "dec", "l", "b") for name in ROLES[role].names.split()}
-    chosen = {name.lower() for name in named}
-    return sum(bool(_keys(name) & usual) or name.lower() in chosen for name in names) >= at_least
+def is_coordinate(name: str) -> bool:
+    """Whether a column name is a usual one for a sky coordinate."""
+    return any(_keys(name) & set(ROLES[role].names.split()) for role in ("ra", "dec", "l", "b"))
 
 
 def assign_roles(columns: Sequence[str], overrules: Mapping[str, str]) -> dict[str, str]:

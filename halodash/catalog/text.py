@@ -1,73 +1,89 @@
-"""Delimited text tables. The header is the line that names sky coordinates."""
+"""Delimited text tables.
+
+The header is the line that names sky coordinates, and those columns show the decimal mark.
+"""
 
 from __future__ import annotations
 
 import csv
 import gzip
 import re
-from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 from astropy.table import Table
 
-from halodash.catalog.roles import names_a_position, parse_unit
+from halodash.catalog.roles import is_coordinate, parse_unit
 from halodash.errors import HalodashError
 
 _LINES_SEARCHED = 2000
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _RULE = re.compile(r"[-=+|;,\s]*")
+_NUMBER = re.compile(r"[-+−]?[.,]?\d")
 
 
-def read_text(path: Path, named: Collection[str] = ()) -> Table:
-    """Read CSV, TSV or columns of text. `named` are column names that mark the header too."""
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    separator: str
+    names: list[str]
+
+
+def read_text(path: Path) -> Table:
+    """Read CSV, TSV or columns of text, gzipped or not."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         lines = list(islice(file, _LINES_SEARCHED))
-        at, separator, names = _find_header(lines, named, path)
-        position = next(k for k, name in enumerate(names) if names_a_position([name], named, 1))
-
-        units: list[str] = []
-        first = at + 1
-        for line in lines[first:]:
-            cells = _split(line, separator)
-            if not (_RULE.fullmatch(line) or line.startswith("#")):
-                if not _is_unit_row(cells, position):
-                    break
-                units = cells
-            first += 1
-
-        rows = [_split(line, separator) for line in lines[first:] if not line.startswith("#")]
-        comma = any(re.fullmatch(r"[-+]?\d+,\d+", "".join(row[position:][:1])) for row in rows)
-        if rows and any(rows[0][len(names) :]):
+        header = _find_header(lines, path)
+        rows = {
+            at: _split(line, header.separator)
+            for at, line in enumerate(lines)
+            if at > header.line and not _is_decoration(line)
+        }
+        first = next((at for at, row in rows.items() if any(map(_NUMBER.match, row))), len(lines))
+        if any(rows.get(first, [])[len(header.names) :]):
             raise HalodashError(
-                f"Line {first + 1} of {path.name} has {len(rows[0])} values for "
-                f"{len(names)} column names."
+                f"Line {first + 1} of {path.name} has {len(rows[first])} values for "
+                f"{len(header.names)} column names."
             )
+        coordinates = [k for k, name in enumerate(header.names) if is_coordinate(name)]
+        cells = (
+            cell
+            for row in rows.values()
+            for k, cell in enumerate(row)
+            if k in coordinates or not coordinates
+        )
+        comma = any(re.fullmatch(r"[-+]?\d+,\d+", cell) for cell in cells)
+
         file.seek(0)
         for _ in range(first):
             file.readline()
         frame = pd.read_csv(
             file,
-            sep=r"\s+" if separator == " " else separator,
-            names=_distinct(names),
+            sep=r"\s+" if header.separator == " " else header.separator,
+            names=_distinct(header.names),
             index_col=False,
-            comment="#" if separator == " " else None,
+            comment="#" if header.separator == " " else None,
             decimal="," if comma else ".",
             skipinitialspace=True,
             na_values=["--", "---"],
             float_precision="round_trip",
             low_memory=False,
-        )
-    frame = frame.dropna(how="all")
-    leading = frame.iloc[:, 0]
-    if not pd.api.types.is_numeric_dtype(leading):
+        ).dropna(how="all")
+    if not pd.api.types.is_numeric_dtype(leading := frame.iloc[:, 0]):
         frame = frame[~leading.astype(str).str.startswith("#", na=False)]
+
     table = Table({name: frame[name].to_numpy() for name in frame}, copy=False)
+    units = next((row for at, row in rows.items() if at < first), [])
     for name, unit in zip(table.colnames, units, strict=False):
         table[name].unit = parse_unit(unit)
     return table
+
+
+def _is_decoration(line: str) -> bool:
+    return line.startswith("#") or bool(_RULE.fullmatch(line))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -77,34 +93,27 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _find_header(
-    lines: list[str], named: Collection[str], path: Path
-) -> tuple[int, str, list[str]]:
-    """The header's line number, separator and names. Of several, the last before the data."""
-    found = None
+def _find_header(lines: list[str], path: Path) -> _Header:
+    """The last line before the data that names two coordinates or, failing that, any columns."""
+    named = other = None
     for at, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            names = _split(line.lstrip("# "), separator)
-            if names_a_position(names, named, 2):
-                found = at, separator, names
+        if _RULE.fullmatch(line):
+            continue
+        readings = [_Header(at, sep, _split(line.lstrip("# "), sep)) for sep in _SEPARATORS]
+        if found := [h for h in readings if sum(map(is_coordinate, h.names)) >= 2]:
+            named = found[0]
+            continue
+        if named:
+            cells = readings[_SEPARATORS.index(named.separator)].names
+            if not line.startswith("#") and sum(bool(_NUMBER.match(cell)) for cell in cells) >= 2:
                 break
-        else:
-            if found and not line.startswith("#") and _has_numbers(line, found[1]):
-                break
-    if found is None:
-        raise HalodashError(
-            f"No line of {path.name} names sky coordinates (such as ra and dec): "
-            "add a header, or say which columns hold them."
-        )
-    return found
-
-
-def _has_numbers(line: str, separator: str) -> bool:
-    return sum(bool(re.match(r"[-+]?\.?\d", cell)) for cell in _split(line, separator)) >= 2
-
-
-def _is_unit_row(cells: list[str], position: int) -> bool:
-    return not any(re.match(r"[-+]?\.?\d", cell) for cell in cells) and any(cells[position:][:1])
+        elif not other and not line.startswith("#"):
+            other = next((h for h in readings if len(h.names) > 2), None)
+    if other and any(map(_NUMBER.match, other.names)):
+        other = None
+    if header := named or other:
+        return header
+    raise HalodashError(f"No line of {path.name} names its columns, such as ra, dec and distance.")
 
 
 def _distinct(names: list[str]) -> list[str]:

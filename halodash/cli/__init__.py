@@ -1,0 +1,5 @@
+"""The `halodash` command."""
+
+from halodash.cli.commands import app
+
+__all__ = ["app"]

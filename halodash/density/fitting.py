@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from halodash.density.likelihood import DensityLikelihood
 from halodash.density.model import DEFAULT_MODELS, Model
+from halodash.density.terms import Terms
 from halodash.errors import HalodashError
 from halodash.inference.comparison import Comparison, run_fits
 from halodash.inference.optimiser import maximise
@@ -113,7 +114,8 @@ def fit_sample(
     distinct = dict.fromkeys(Model.named(name) for name in models)
     # The matrices are small: more threads only add waits, and change the order of the sums.
     with _threads.limit(limits=1):
-        likelihoods = [DensityLikelihood(model, sample, sun) for model in distinct]
+        terms = Terms.of(sample, sun)
+        likelihoods = [DensityLikelihood(model, terms) for model in distinct]
         for fits in run_fits(likelihoods, seed, max_steps):
             if sample.shorter_window:
                 fits = tuple(replace(fit, doubt="incomplete") for fit in fits)
@@ -133,7 +135,7 @@ def fit_sample(
 
 def quick_slope(sample: Sample, sun: Sun | None = None) -> tuple[float, float | None]:
     """The best single slope and its error from the curvature; no error at the prior's edge."""
-    posterior = Posterior(DensityLikelihood(Model.named("single"), sample, sun))
+    posterior = Posterior(DensityLikelihood(Model.named("single"), Terms.of(sample, sun or Sun())))
     ridge = maximise(posterior)
     spread = float(np.sqrt(ridge.covariances[0, 0, 0]))
     (alpha,), (above,) = posterior.values(np.array([ridge.best, ridge.best + spread]))

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from halodash.arrays import Floats
 from halodash.density.model import Model
+from halodash.density.nodes import MAX_ORDER, Axis
 from halodash.selection.window import Window
 from halodash.sky.frames import LN_DISTANCE_PER_MAG, Sun, distance_of, modulus_of
 
@@ -72,21 +73,50 @@ def sightline_panels(
 
 
 @dataclass(frozen=True, eq=False)
+class Quadrature:
+    """Integrates density times kernel over true modulus.
+
+    A break needs many points (`mu_density`) where a kernel needs few (`mu_kernel`, with `weights`).
+    `gather` projects one panel's density from the many onto the few; None when they are the same.
+    """
+
+    mu_density: Floats
+    mu_kernel: Floats
+    weights: Floats
+    gather: Floats | None
+
+    @classmethod
+    def between(cls, edges: Floats, count: int) -> Quadrature:
+        """At least `count` points of density between neighbouring `edges`."""
+        fine = Axis.of(count)
+        coarse = fine if count <= 2 * MAX_ORDER else Axis(1, MAX_ORDER)
+        starts, widths = edges[:-1, None], np.diff(edges)[:, None]
+        mu_density, mu_kernel = ((starts + widths * axis.nodes).ravel() for axis in (fine, coarse))
+        gather = None
+        if coarse is not fine:
+            shares = fine.weights[:, None] / coarse.weights
+            gather = coarse.interpolation(fine.nodes).toarray() * shares
+        return cls(mu_density, mu_kernel, (widths * coarse.weights).ravel(), gather)
+
+
+@dataclass(frozen=True, eq=False)
 class Integrals:
     """A weighted sum of logarithms of integrals along sightlines.
 
-    `ln_r` (sightlines, steps) locates the quadrature points, each column of `kernel` (steps,
-    columns) is one integral's weights, and `weights` (sightlines, columns) sums the logarithms.
+    `ln_r` (sightlines, points) is where the density is needed, each column of `kernel` is one
+    integral's weights, and `weights` (sightlines, columns) sums the logarithms. `gather` is that
+    of the `Quadrature`.
     """
 
     ln_r: Floats
     kernel: Floats
     weights: Floats
+    gather: Floats | None = None
 
     @property
     def cost(self) -> float:
         """Roughly the nanoseconds for one parameter vector."""
-        return 3 * self.ln_r.size + 2 * self.weights.size + self.weights.size * len(self.kernel) / 20
+        return 3 * self.ln_r.size + self.weights.size * (2 + len(self.kernel) / 20)
 
     def __call__(self, model: Model, theta: Floats) -> Floats:
         total = np.empty(len(theta))
@@ -94,7 +124,9 @@ class Integrals:
         with np.errstate(all="ignore"):  # an overflow gives NaN, which the posterior rejects
             for first in range(0, len(theta), batch):
                 density = model.density(theta[first : first + batch], self.ln_r)
+                if self.gather is not None:
+                    density = density.reshape(-1, len(self.gather)) @ self.gather
                 integrals = density.reshape(-1, len(self.kernel)) @ self.kernel
-                logarithms = np.log(integrals, out=integrals).reshape(len(density), -1)
+                logarithms = np.log(integrals, out=integrals).reshape(-1, self.weights.size)
                 total[first : first + batch] = logarithms @ self.weights.ravel()
         return total

@@ -11,11 +11,9 @@ import numpy as np
 from halodash.arrays import Floats
 from halodash.density.forward import Integrals
 from halodash.density.model import Model
-from halodash.density.terms import Resolution, Stars, Term, terms_for
-from halodash.selection.selection import Sample
-from halodash.sky.frames import Sun, distance_of
+from halodash.density.terms import Resolution, Term, Terms
 
-_TOLERANCE = 0.006  # in ln L, for each axis of the resolution
+_TOLERANCE = 0.012  # in ln L, for each axis of the resolution
 _MAX_COST = 5e6  # nanoseconds a call, beyond which refinement stops and the error is reported
 
 
@@ -26,18 +24,14 @@ class DensityLikelihood:
     optimiser; `refined` gives one that is accurate.
     """
 
-    def __init__(self, model: Model, sample: Sample, sun: Sun | None = None) -> None:
-        sun = sun or Sun()
-        stars = Stars(sun.chords(sample.directions), sample.mu, sample.sigma_mu)
-        radii = sun.radii(stars.chord, distance_of(stars.mu))
-        self.model, self.name, self.n_stars = model, model.name, len(sample)
+    def __init__(self, model: Model, terms: Terms) -> None:
+        self.model, self.name, self.n_stars = model, model.name, terms.n_stars
+        inner, outer = terms.radii
         self.parameters = tuple(
-            replace(p, low=max(p.low, float(radii.min())), high=min(p.high, float(radii.max())))
-            if p.unit == "kpc"
-            else p
+            replace(p, low=max(p.low, inner), high=min(p.high, outer)) if p.unit == "kpc" else p
             for p in model.parameters
         )
-        self._terms = terms_for(stars, sample.window, sun)
+        self._terms = terms.parts
         self._constant = sum(term.constant for term in self._terms)
         self._resolve([term.start for term in self._terms])
 
@@ -70,19 +64,23 @@ class DensityLikelihood:
 
     def _enough(self, term: Term, counts: Resolution, theta: Floats, tolerance: float) -> Resolution:
         """Add nodes along each axis until doubling them changes ln L by under `tolerance`."""
+        quadrature = len(counts) - 1
         while True:
-            term.at(_doubled(counts))  # one pass over the stars serves every trial below
             present = term.at(counts)
+            if present.cost > _MAX_COST:
+                return counts
             ln_l = present(self.model, theta)
             wanted = list(counts)
-            for axis, doubled in enumerate(_doubled(counts)):
-                if doubled > counts[axis]:
-                    trial = term.at((*counts[:axis], doubled, *counts[axis + 1 :]))
-                    change = np.abs(trial(self.model, theta) - ln_l).max()
-                    if change > tolerance:
-                        growth = 2 if change > 6 * tolerance else 1.4
-                        wanted[axis] = int(np.ceil(growth * counts[axis]))
-            if tuple(wanted) == counts or present.cost > _MAX_COST:
+            for axis in reversed(range(len(counts))):
+                trial = (*counts[:axis], _doubled(counts)[axis], *counts[axis + 1 :])
+                if trial == counts:
+                    continue
+                excess = np.abs(term.at(trial)(self.model, theta) - ln_l).max() / tolerance
+                if excess > 1:
+                    wanted[axis] = int(np.ceil(counts[axis] * np.clip(excess**0.4, 1.25, 2)))
+                    if axis == quadrature:  # its noise would pass for a lack of nodes
+                        break
+            if tuple(wanted) == counts:
                 return counts
             counts = tuple(wanted)
 

@@ -13,11 +13,15 @@ from functools import cache
 
 import numba
 import numpy as np
+from scipy.sparse import csr_array
 
 from halodash.arrays import Floats, Indices
 
-_MAX_ORDER = 12
+MAX_ORDER = 12
+_PASS_ORDER = 6
+_HEADROOM = 6
 _MAX_AXES = 4
+_CHUNK = 65_536
 
 
 @cache
@@ -28,22 +32,39 @@ def _rule(order: int) -> tuple[Floats, Floats, Floats]:
     return points, weights / 2, 1 / (points[:, None] - points + np.eye(order)).prod(axis=1)
 
 
-def _panels(count: int) -> tuple[int, int]:
-    """The number of equal panels and of nodes in each, for at least `count` nodes."""
-    panels = -(-count // _MAX_ORDER)
-    return panels, -(-count // panels)
+@dataclass(frozen=True)
+class Axis:
+    """Nodes on [0, 1]: `order` Gauss-Legendre points in each of a number of equal panels."""
 
+    panels: int
+    order: int
 
-def quadrature(edges: Floats, count: int) -> tuple[Floats, Floats]:
-    """Points and weights of a rule with at least `count` points between neighbouring `edges`."""
-    panels, order = _panels(count)
-    points, weights, _ = _rule(order)
-    within = ((np.arange(panels)[:, None] + points) / panels).ravel()
-    widths = np.diff(edges)[:, None]
-    return (
-        (edges[:-1, None] + widths * within).ravel(),
-        (widths * np.tile(weights, panels) / panels).ravel(),
-    )
+    @classmethod
+    def of(cls, count: int, max_order: int = MAX_ORDER) -> Axis:
+        """An axis of at least `count` nodes."""
+        panels = -(-count // max_order)
+        return cls(panels, -(-count // panels))
+
+    @property
+    def nodes(self) -> Floats:
+        return ((np.arange(self.panels)[:, None] + _rule(self.order)[0]) / self.panels).ravel()
+
+    @property
+    def weights(self) -> Floats:
+        """Quadrature weights."""
+        return np.tile(_rule(self.order)[1], self.panels) / self.panels
+
+    def interpolation(self, x: Floats) -> csr_array:
+        """Every node's interpolating polynomial at `x` in (0, 1), shape (len(x), nodes)."""
+        points, _, scales = _rule(self.order)
+        panel, within = np.divmod(x * self.panels, 1)
+        factors = np.where(np.eye(self.order), 1, (within[:, None] - points)[:, None])
+        columns = panel.astype(int)[:, None] * self.order + np.arange(self.order)
+        starts = np.arange(len(x) + 1) * self.order
+        return csr_array(
+            ((factors.prod(axis=2) * scales).ravel(), columns.ravel(), starts),
+            shape=(len(x), self.panels * self.order),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,70 +76,67 @@ class Nodes:
 
 
 class NodeWeights:
-    """Nodes at any resolution for one set of stars, with as few passes over them as possible."""
+    """Nodes at any resolution for one set of stars, usually from one pass over them."""
 
     def __init__(self, coordinates: Sequence[Floats]) -> None:
         self._low = np.array([values.min() for values in coordinates])
         self.spans: Floats = np.array([values.max() for values in coordinates]) - self._low
         self.spans[self.spans < 1e-9] = 0
-        self._unit = np.zeros((_MAX_AXES, len(coordinates[0])))
-        for axis in np.flatnonzero(self.spans):
-            self._unit[axis] = (coordinates[axis] - self._low[axis]) / self.spans[axis]
-        self._counts = np.zeros(len(coordinates), dtype=int)
-        self._finest = np.zeros(())
+        self._coordinates = coordinates
+        self._passes: dict[tuple[Axis, ...], Floats] = {}
 
-    def at(self, counts: Sequence[int]) -> Nodes:
-        """At least `counts` nodes on each axis; one on an axis where the stars do not differ."""
-        wanted = np.where(self.spans > 0, counts, 1)
-        if (wanted > self._counts).any():
-            self._counts = np.maximum(wanted, self._counts)
-            self._finest = _accumulate(self._unit, self._counts)
-        weights = self._finest
-        for axis in np.flatnonzero(wanted < self._counts):
-            # The finest nodes stand in for the stars.
-            basis = _basis(_unit_nodes(self._counts[axis]), wanted[axis])
-            weights = np.moveaxis(np.tensordot(weights, basis, axes=(axis, 0)), -1, axis)
-        ranges = zip(self._low, self.spans, wanted, strict=True)
-        return Nodes([low + span * _unit_nodes(count) for low, span, count in ranges], weights)
+    def at(self, counts: Sequence[int], expected: Sequence[int]) -> Nodes:
+        """At least `counts` nodes on each axis; one on an axis where the stars do not differ.
 
+        A pass fills a much finer grid than `expected`, which then stands in for the stars.
+        """
+        axes, fine = [], []
+        for count, usual, span in zip(counts, expected, self.spans, strict=True):
+            room = _HEADROOM * usual
+            room *= 2 ** max(int(np.ceil(np.log2(1.3 * count / room))), 0)
+            axes.append(Axis.of(count if span else 1))
+            fine.append(Axis.of(room if span else 1, _PASS_ORDER))
+        if tuple(fine) not in self._passes:
+            self._passes[tuple(fine)] = self._accumulate(fine)
 
-def _unit_nodes(count: int) -> Floats:
-    return quadrature(np.array([0.0, 1.0]), int(count))[0]
+        weights = self._passes[tuple(fine)]
+        for axis, source in zip(axes, fine, strict=True):
+            # Contract the first axis and put the result last, so that all return to their places.
+            gathered = axis.interpolation(source.nodes).T @ weights.reshape(len(weights), -1)
+            weights = gathered.T.reshape(*weights.shape[1:], -1)
+        ranges = zip(self._low, self.spans, axes, strict=True)
+        return Nodes([low + span * axis.nodes for low, span, axis in ranges], weights)
 
+    def _accumulate(self, axes: list[Axis]) -> Floats:
+        padded = [Axis(1, 1)] * (_MAX_AXES - len(axes)) + axes
+        panels = np.array([axis.panels for axis in padded])
+        orders = np.array([axis.order for axis in padded])
+        points, scales = np.zeros((2, _MAX_AXES, _PASS_ORDER))
+        for k, order in enumerate(orders):
+            points[k, :order], _, scales[k, :order] = _rule(order)
 
-def _basis(x: Floats, count: int) -> Floats:
-    """Every node's interpolating polynomial at `x` in (0, 1), shape (len(x), nodes)."""
-    panels, order = _panels(int(count))
-    points, _, scales = _rule(order)
-    panel, within = np.divmod(x * panels, 1)
-    factors = np.where(np.eye(order, dtype=bool), 1, (within[:, None] - points)[:, None])
-    basis = np.zeros((len(x), panels, order))
-    basis[np.arange(len(x)), panel.astype(int)] = factors.prod(axis=2) * scales
-    return basis.reshape(len(x), -1)
+        cells = np.zeros((panels.prod(), orders[:2].prod(), orders[2:].prod()))
+        n_stars = len(self._coordinates[0])
+        for first in range(0, n_stars, _CHUNK):
+            unit = np.zeros((_MAX_AXES, min(_CHUNK, n_stars - first)))
+            for k in np.flatnonzero(self.spans):
+                values = self._coordinates[k][first : first + _CHUNK]
+                unit[k - len(axes)] = (values - self._low[k]) / self.spans[k]
+            _add_polynomials(unit, panels, orders, points, scales, cells)
 
-
-def _accumulate(unit: Floats, counts: Indices) -> Floats:
-    padded = [*counts.tolist(), *[1] * (_MAX_AXES - len(counts))]
-    panels, orders = np.array([_panels(count) for count in padded]).T
-    points, scales = np.zeros((2, _MAX_AXES, _MAX_ORDER))
-    for axis, order in enumerate(orders):
-        points[axis, :order], _, scales[axis, :order] = _rule(order)
-    cells = _sum_polynomials(unit, panels.copy(), orders.copy(), points, scales)
-    # (panel on each axis, node on each axis) -> (panel, node) on each axis
-    interleaved = np.arange(2 * _MAX_AXES).reshape(2, -1).T.ravel()
-    weights = cells.reshape(*panels, *orders).transpose(interleaved)
-    return np.asarray(weights.reshape((panels * orders)[: len(counts)]))
+        # (panel on each axis, node on each axis) -> (panel, node) on each axis
+        interleaved = np.arange(2 * _MAX_AXES).reshape(2, -1).T.ravel()
+        weights = cells.reshape(*panels, *orders).transpose(interleaved)
+        return np.asarray(weights.reshape((panels * orders)[-len(axes) :]))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _sum_polynomials(
-    unit: Floats, panels: Indices, orders: Indices, points: Floats, scales: Floats
-) -> Floats:
-    """Weights, shape (cells, nodes of the first axis, nodes of the other three)."""
-    n_inner = orders[1] * orders[2] * orders[3]
-    weights = np.zeros((panels[0] * panels[1] * panels[2] * panels[3], orders[0], n_inner))
-    basis = np.empty((_MAX_AXES, _MAX_ORDER))
-    inner = np.empty(n_inner)
+def _add_polynomials(
+    unit: Floats, panels: Indices, orders: Indices, points: Floats, scales: Floats, cells: Floats
+) -> None:
+    """Add stars to `cells`, shape (cells, nodes of two axes, nodes of the other two)."""
+    basis = np.empty((_MAX_AXES, _PASS_ORDER))
+    inner = np.empty(cells.shape[2])
     for star in range(unit.shape[1]):
         cell = 0
         for axis in range(_MAX_AXES):
@@ -133,13 +151,12 @@ def _sum_polynomials(
             for j in range(orders[axis] - 1, -1, -1):
                 basis[axis, j] *= after
                 after *= x - points[axis, j]
-        at = 0
-        for j in range(orders[1]):
-            for k in range(orders[2]):
-                for m in range(orders[3]):
-                    inner[at] = basis[1, j] * basis[2, k] * basis[3, m]
-                    at += 1
+        for j in range(orders[2]):
+            for k in range(orders[3]):
+                inner[j * orders[3] + k] = basis[2, j] * basis[3, k]
         for j in range(orders[0]):
-            for k in range(n_inner):
-                weights[cell, j, k] += basis[0, j] * inner[k]
-    return weights
+            for k in range(orders[1]):
+                outer = basis[0, j] * basis[1, k]
+                row = cells[cell, j * orders[1] + k]
+                for m in range(len(inner)):
+                    row[m] += outer * inner[m]

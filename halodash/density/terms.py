@@ -15,12 +15,14 @@ from halodash.arrays import Floats, Mask
 from halodash.density.forward import (
     VOLUME_PER_MAG,
     Integrals,
+    Quadrature,
     gaussian,
     inclusion,
     sightline_panels,
     volume,
 )
-from halodash.density.nodes import NodeWeights, quadrature
+from halodash.density.nodes import NodeWeights
+from halodash.selection.selection import Sample
 from halodash.selection.window import Window
 from halodash.sky.frames import Sun, distance_of, modulus_of
 
@@ -50,7 +52,22 @@ class Stars:
         return self if chosen.all() else Stars(self.chord[chosen], self.mu[chosen], self.sigma[chosen])
 
 
-def terms_for(stars: Stars, window: Window, sun: Sun) -> list[Term]:
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A sample made ready for any model. `radii` is the range that its stars probe, in kpc."""
+
+    parts: list[Term]
+    n_stars: int
+    radii: tuple[float, float]
+
+    @classmethod
+    def of(cls, sample: Sample, sun: Sun) -> Terms:
+        stars = Stars(sun.chords(sample.directions), sample.mu, sample.sigma_mu)
+        r = sun.radii(stars.chord, distance_of(stars.mu))
+        return cls(_split(stars, sample.window, sun), len(sample), (float(r.min()), float(r.max())))
+
+
+def _split(stars: Stars, window: Window, sun: Sun) -> list[Term]:
     """Split the stars by error, since the resolution that they need goes with it."""
     terms: list[Term] = []
     sharp = stars.sigma < _SHARP
@@ -94,20 +111,21 @@ class Sightlines:
         )
 
     def at(self, resolution: Resolution) -> Integrals:
-        nodes = self._nodes.at(resolution[:-1])
+        nodes = self._nodes.at(resolution[:-1], self.start[:-1])
         direction, mu, sigma = nodes.axes
-        mu_true, steps = quadrature(self._edges, resolution[-1])
+        rule = Quadrature.between(self._edges, resolution[-1])
         chords = wrightomega(direction) / 2
-        ln_r = np.log(self._sun.radii(chords[:, None], distance_of(mu_true)))
+        ln_r = np.log(self._sun.radii(chords[:, None], distance_of(rule.mu_density)))
 
+        mu_true = rule.mu_kernel
         kernels = [inclusion(self._window, sigma, mu_true[:, None])]
         weights = [-nodes.weights.sum(axis=1)]
         if self._numerators:
             kernel = gaussian(mu[:, None], sigma, mu_true[:, None, None])
             kernels.append(kernel.reshape(len(mu_true), -1))
             weights.append(nodes.weights.reshape(len(chords), -1))
-        shells = (steps * volume(mu_true))[:, None]
-        return Integrals(ln_r, np.hstack(kernels) * shells, np.hstack(weights))
+        shells = (rule.weights * volume(mu_true))[:, None]
+        return Integrals(ln_r, np.hstack(kernels) * shells, np.hstack(weights), rule.gather)
 
 
 class SharpStars:
@@ -134,7 +152,7 @@ class SharpStars:
 
     def at(self, resolution: Resolution) -> Integrals:
         sun, stars = self._sun, self._stars
-        nodes = self._nodes.at(resolution[:-1])
+        nodes = self._nodes.at(resolution[:-1], self.start[:-1])
         if len(stars.mu) <= max(np.count_nonzero(nodes.weights), _FEW):
             weights = np.ones(len(stars.mu))
         else:

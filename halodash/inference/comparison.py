@@ -48,6 +48,10 @@ class Comparison:
 
     @property
     def warnings(self) -> list[str]:
+        return self.chain_warnings
+
+    @property
+    def chain_warnings(self) -> list[str]:
         found = []
         for fit in self.fits:
             if fit.finished and not fit.converged:

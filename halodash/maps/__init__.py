@@ -1,0 +1,1 @@
+"""Binned pictures of a catalogue, as plain arrays."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -34,16 +33,11 @@ class Depth:
         """All of the catalogue's distances, short of any collapse."""
         return Window(self.window.near, self.collapse) if self.collapse else self.window
 
-
-_depths: WeakKeyDictionary[Catalog, Depth] = WeakKeyDictionary()
-
-
-def depth_of(catalog: Catalog) -> Depth:
-    if catalog not in _depths:
+    @classmethod
+    def of(cls, catalog: Catalog) -> Depth:
         extent = Extent.of(catalog.mu)
         window = Window(extent.nearest[0], max(extent.furthest[-1], extent.nearest[0] + 1e-6))
-        _depths[catalog] = Depth(extent, window, find_collapse(catalog.mu, window))
-    return _depths[catalog]
+        return cls(extent, window, find_collapse(catalog.mu, window))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +80,7 @@ class Selection:
                 f"{catalog.name} has no distance errors: give one in magnitudes for all its stars "
                 "(--sigma-mu), or 0 if its distances are exact."
             )
-        depth = depth_of(catalog)
+        depth = catalog.derived(Depth.of)
         stars = catalog.within(self.field) if in_field is None else in_field
         asked = self.window or depth.window
         mu = catalog.mu[stars]

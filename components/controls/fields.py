@@ -1,0 +1,83 @@
+"""Named fields, what a drawn shape does to them, and shapes as typed values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import panel as pn
+import panel_material_ui as pmui
+
+from halodash.sky.notation import format_field, parse_field, parse_range
+from halodash.sky.shapes import Box
+from halodash.study import MAX_NAME_LENGTH, Study
+
+from ..state import State
+from ..text import Readout, line
+from .widgets import COMPACT, LEFT, RIGHT, Controls, folded, heading, range_text
+
+_OPERATIONS = {"Replace": None, "Add": "add", "Subtract": "subtract"}
+_SYNTAX = (
+    "One shape to a line, + to add and - to subtract: box RA RA Dec Dec; circle RA Dec radius; "
+    "polygon RA Dec RA Dec …. Put galactic before a shape for l and b."
+)
+
+
+class FieldControls(Controls):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._choice = pmui.Select(label="Field", **LEFT)
+        button = {"size": "small", "margin": 0, "align": "center", "width": 34}
+        self._new = pmui.IconButton(icon="add", label="New field", description="New field", **button)
+        self._delete = pmui.IconButton(
+            icon="delete", label="Delete field", **button | {"margin": (0, 8, 0, 0)}
+        )
+        self._operation = pmui.RadioButtonGroup(
+            options=list(_OPERATIONS), value="Replace", variant="outlined", **COMPACT
+        )
+        self._ra = pmui.TextInput(label="RA (deg)", **LEFT)
+        self._dec = pmui.TextInput(label="Dec (deg)", **RIGHT)
+        self._name = pmui.TextInput(label="Name", max_length=MAX_NAME_LENGTH, **COMPACT)
+        self._shapes = pmui.TextAreaInput(label="Shapes (deg)", rows=4, max_length=10**6, **COMPACT)
+
+        def edit(change: Callable[[Study, str], Study]) -> Callable[[str], None]:
+            return lambda new: state.edit("field", lambda study: change(study, new))
+
+        self.on_input(self._choice, edit(lambda study, name: replace(study, active=name)))
+        self.on_input(self._name, edit(Study.renamed))
+        self.on_input(self._shapes, edit(lambda study, text: study.with_field(parse_field(text))))
+        self.on_input(self._ra, edit(self._typed_box))
+        self.on_input(self._dec, edit(self._typed_box))
+        self.on_input(self._operation, lambda name: setattr(state, "operation", _OPERATIONS[name]))
+        self._new.on_click(lambda _: state.edit("field", Study.with_new_field))
+        self._delete.on_click(lambda _: state.edit("field", Study.without_field))
+        self.follow(self._show, "study")
+
+    def _typed_box(self, study: Study, _: str) -> Study:
+        return study.with_box(Box(parse_range(self._ra.value), parse_range(self._dec.value)))
+
+    def _show(self) -> None:
+        study = self._state.study
+        self._choice.param.update(options=study.names, value=study.active)
+        self._name.value = study.active
+        alone = len(study.fields) == 1
+        self._delete.param.update(
+            disabled=alone, description="The only field stays" if alone else "Delete field"
+        )
+        bounds = study.field.bounds()
+        west, east = bounds.lon
+        self._ra.value = range_text(west, east - 360 * (east > 360), 3)
+        self._dec.value = range_text(*bounds.lat, 3)
+        self._shapes.value = format_field(study.field)
+
+    def __panel__(self) -> pn.Column:
+        return pn.Column(
+            heading("Fields"),
+            pn.Row(self._choice, self._new, self._delete, sizing_mode="stretch_width"),
+            Readout(line("Drag a box or a lasso on the sky to")),
+            self._operation,
+            pn.Row(self._ra, self._dec, sizing_mode="stretch_width"),
+            self.problem("field"),
+            folded("Name and shapes", self._name, self._shapes, Readout(line(_SYNTAX))),
+            sizing_mode="stretch_width",
+        )

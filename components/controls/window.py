@@ -1,0 +1,60 @@
+"""The distance window, by slider or typed in either unit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import panel as pn
+import panel_material_ui as pmui
+
+from halodash.selection.selection import Depth
+from halodash.selection.window import Window
+from halodash.sky.notation import parse_range
+
+from ..state import State
+from .widgets import COMPACT, LEFT, RIGHT, Controls, heading, range_text
+
+
+class WindowControls(Controls):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._slider = pmui.RangeSlider(
+            label="Distance modulus",
+            step=0.05,
+            show_value=False,
+            **COMPACT | {"margin": (2, 20, 0, 20)},
+        )
+        self._mu = pmui.TextInput(label="μ (mag)", **LEFT)
+        self._kpc = pmui.TextInput(label="D⊙ (kpc)", **RIGHT)
+
+        self.on_input(self._slider, self._dragged)
+        self.on_input(self._mu, lambda text: self._set(lambda: Window(*parse_range(text))))
+        self.on_input(self._kpc, lambda text: self._set(lambda: Window.from_kpc(*parse_range(text))))
+        self.follow(self._show, "study", "catalog")
+
+    def _set(self, window: Callable[[], Window], dragging: bool = False) -> None:
+        self._state.edit("window", lambda study: replace(study, window=window()), dragging)
+
+    def _dragged(self, ends: tuple[float, float]) -> None:
+        if ends[0] < ends[1]:
+            self._set(lambda: Window(round(ends[0], 6), round(ends[1], 6)), dragging=True)
+
+    def _show(self) -> None:
+        window = self._state.study.window
+        near, far = self._state.catalog.derived(Depth.of).window.mu
+        start, end = math.floor(near * 10) / 10, math.ceil(far * 10) / 10 + 0.1 * (far - near < 0.1)
+        shown = tuple(min(max(mu, start), end) for mu in window.mu)
+        self._slider.param.update(start=start, end=end, value=shown)
+        self._mu.value = range_text(*window.mu, 2)
+        self._kpc.value = range_text(*window.kpc, 1)
+
+    def __panel__(self) -> pn.Column:
+        return pn.Column(
+            heading("Window"),
+            self._slider,
+            pn.Row(self._mu, self._kpc, sizing_mode="stretch_width"),
+            self.problem("window"),
+            sizing_mode="stretch_width",
+        )

@@ -1,0 +1,47 @@
+"""The data folder: the only place that a browser can open catalogues from or upload them to."""
+
+from __future__ import annotations
+
+import re
+from itertools import count
+from pathlib import Path
+
+from halodash.catalog.files import format_of
+from halodash.errors import HalodashError
+
+MAX_UPLOAD_BYTES = 500 * 2**20
+_DEPTH = ("*", "*/*", "*/*/*")
+
+
+def catalogs_in(folder: Path) -> dict[str, Path]:
+    """Tables in the folder and two levels below, by relative name. Links out are not followed."""
+    root = folder.resolve()
+    paths = (path for pattern in _DEPTH for path in root.glob(pattern) if format_of(path))
+    return {
+        path.relative_to(root).as_posix(): path
+        for path in sorted(paths)
+        if path.is_file() and path.resolve().is_relative_to(root) and path.name[0] != "."
+    }
+
+
+def store_upload(folder: Path, filename: str, content: bytes) -> Path:
+    """Keep an upload under `uploads/`, never over another file, and return its path."""
+    name = re.sub(r"[^\w.+ -]", "_", re.split(r"[/\\]", filename)[-1]).lstrip(". ")[-120:]
+    if not format_of(Path(name)):
+        raise HalodashError("Upload a file that ends in .fits, .parquet, .csv, .ecsv or .vot.")
+    if len(content) > MAX_UPLOAD_BYTES:
+        raise HalodashError(
+            f"An upload may be {MAX_UPLOAD_BYTES // 2**20} MiB: put larger files in the data folder."
+        )
+    uploads = folder.resolve() / "uploads"
+    stem, _, ending = name.partition(".")
+    names = (uploads / (f"{stem}-{k}.{ending}" if k > 1 else name) for k in count(1))
+    try:
+        uploads.mkdir(parents=True, exist_ok=True)
+        path = next(p for p in names if not p.exists() or p.read_bytes() == content)
+        if not path.exists():
+            with path.open("xb") as file:
+                file.write(content)
+    except OSError as error:
+        raise HalodashError(f"The data folder cannot take the upload: {error.strerror}.") from error
+    return path

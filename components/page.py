@@ -1,0 +1,97 @@
+"""The page: controls on the left, maps in the middle, results on the right."""
+
+from __future__ import annotations
+
+from html import escape
+from pathlib import Path
+
+import panel as pn
+import panel_material_ui as pmui
+
+from halodash.study import Source
+
+from .controls.catalog import CatalogControls
+from .controls.fields import FieldControls
+from .controls.fit import FitControls
+from .controls.window import WindowControls
+from .state import WORKERS, State
+from .text import Readout
+from .views.corner import CornerPlot
+from .views.counts import Counts
+from .views.distance_map import DistanceMap
+from .views.results import Results, Summary
+from .views.sky_map import SkyView
+
+_THEME = {
+    "chart_style": "classic",
+    "palette": {"primary": {"main": "#3b5fa8"}},
+    "typography": {"fontSize": 12, "button": {"textTransform": "none"}},
+}
+
+
+def build_page(source: Source, data_dir: Path) -> pmui.Page:
+    state = State(source)
+    sky = SkyView(state)
+    distances = DistanceMap(state)
+    sky.share_ra_with(distances.figure)
+
+    lower = pn.Row(distances, Counts(state), sizing_mode="stretch_both")
+    maps = pn.Column(sky, lower, sizing_mode="stretch_both")
+    results = pn.Column(
+        Summary(state),
+        FitControls(state),
+        Results(state),
+        CornerPlot(state),
+        sizing_mode="stretch_height",
+        width=370,
+        styles={"border-left": "1px solid #8884", "overflow-y": "auto"},
+    )
+    page = pmui.Page(
+        title="halodash",
+        header=[_title(state), _undo(state)],
+        sidebar=[
+            CatalogControls(state, data_dir, source),
+            FieldControls(state),
+            WindowControls(state),
+        ],
+        main=[pn.Row(maps, results, sizing_mode="stretch_both")],
+        sidebar_width=270,
+        busy_indicator=None,
+        theme_config=_THEME,
+        sx={"& .title": {"fontSize": "1.4rem"}, "& .MuiToolbar-root": {"minHeight": 48}},
+    )
+    state.dark = bool(page.dark_theme)
+    page.param.watch(lambda event: setattr(state, "dark", event.new), "dark_theme")
+    pn.state.onload(WORKERS.warm_up)
+    return page
+
+
+def _title(state: State) -> Readout:
+    title = Readout(margin=(0, 24), align="center")
+
+    def show() -> None:
+        catalog = state.catalog
+        badge = '<span class="badge">synthetic</span>' if catalog.synthetic else ""
+        title.html = f'<p class="title">{escape(catalog.name)} · {len(catalog):,} stars{badge}</p>'
+
+    state.watch(show, "catalog")
+    return title
+
+
+def _undo(state: State) -> pmui.Button:
+    button = pmui.Button(
+        label="Undo",
+        icon="undo",
+        variant="text",
+        margin=0,
+        align="center",
+        sx={"color": "white", "&.Mui-disabled": {"color": "#fff6"}},
+        on_click=lambda _: state.undo(),
+    )
+
+    def show() -> None:
+        button.label = "Undo" if state.can_undo else "Nothing to undo"
+        button.disabled = not state.can_undo
+
+    state.watch(show, "study")
+    return button

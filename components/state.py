@@ -1,0 +1,206 @@
+"""One tab's state: the study, what follows from it, and the edits that change it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import panel as pn
+import param
+
+from halodash.arrays import Indices
+from halodash.catalog.catalog import Catalog
+from halodash.density.fitting import quick_slope
+from halodash.errors import HalodashError
+from halodash.maps.coverage import Coverage
+from halodash.selection.selection import Sample
+from halodash.sky.field import Operation
+from halodash.sky.frames import Frame
+from halodash.study import Source, Study
+from halodash.workers import Snapshot, Workers
+
+from .background import Background
+
+WORKERS = Workers()
+_UNDO_DEPTH = 200
+_ONE_DRAG = 1.0  # seconds between a slider's edits that still count as one step to undo
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """The selection's sample, area and best slope; or the reason why it cannot be fitted."""
+
+    area: float
+    sample: Sample | None = None
+    slope: tuple[float, float | None] | None = None
+    refusal: str = ""
+
+
+def _holding(default: Any = None, doc: str | None = None) -> Any:
+    """A parameter that type checkers see as the value that it holds."""
+    return param.Parameter(default, doc=doc)
+
+
+class State(param.Parameterized):
+    """Views watch these parameters, and change the study only through `edit`."""
+
+    study: Study = _holding()
+    catalog: Catalog = _holding()
+    in_field: Indices = _holding(doc="The field's stars.")
+    preview: Preview | None = _holding(doc="None while it is computed.")
+
+    opening: Source | None = _holding(doc="A source being read, or that failed.")
+    problems: dict[str, str] = _holding({}, doc="Errors, by the control at fault.")
+
+    operation: Operation | None = _holding(doc="What a drawn shape does.")
+    frame: Frame = _holding("icrs")
+    dec_in_view: tuple[float, float] = _holding((-90.0, 90.0))
+    dark: bool = _holding(False)
+
+    snapshot: Snapshot | None = _holding()
+    fitting: bool = _holding(False)
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self._history: list[Study] = []
+        self._dragged_at = 0.0
+        self._fitted: Study | None = None
+        self._reader = Background(self._opened, lambda why: self.report("catalog", why))
+        self._previewer = Background(self._previewed, self._not_previewed)
+        self._fitter = Background(self._fit_grew, self._fit_failed)
+        try:
+            self._opened((None, source, source.open()))
+        except HalodashError as error:  # its columns can still be corrected in the page
+            self._opened((None, Source(), Source().open()))
+            self.param.update(opening=source, problems={"catalog": str(error)})
+
+    def watch(self, react: Callable[[], None], *names: str) -> None:
+        """Call `react` now, and whenever one of the named parameters changes."""
+
+        def on_change(*events: Any) -> None:
+            if any(event.new is not event.old for event in events):
+                react()
+
+        self.param.watch(on_change, list(names), onlychanged=False)
+        react()
+
+    def report(self, control: str, problem: str) -> None:
+        self.problems = {control: problem}
+
+    def open(self, source: Source, study: Study | None = None) -> None:
+        """Read a catalogue in the background, for `study` or a new one. Until then, keep this."""
+
+        def read(_: object) -> Iterator[tuple[Study | None, Source, Catalog]]:
+            catalog = source.open()
+            catalog.derived(Coverage.of)
+            yield study, source, catalog
+
+        with pn.io.hold():
+            self.param.update(opening=source, problems={})
+        self._reader.start(read)
+
+    def _opened(self, outcome: tuple[Study | None, Source, Catalog]) -> None:
+        study, source, catalog = outcome
+        if study is None:
+            if self.study:
+                self._remember()
+            same_stars = self.study and self.study.source.path == source.path
+            study = self.study if same_stars else Study.opening(source, catalog)
+            if same_stars and catalog.roles.get("mu", catalog.roles.get("distance")) not in (
+                self.catalog.roles.values()
+            ):
+                study = replace(study, window=Study.opening(source, catalog).window)
+        self._show(replace(study, source=source), catalog, opening=None)
+
+    def edit(self, control: str, change: Callable[[Study], Study], dragging: bool = False) -> None:
+        """Change the study, or report beside `control` why it cannot be changed."""
+        with pn.io.hold():
+            try:
+                study = change(self.study)
+            except HalodashError as error:
+                return self.report(control, str(error))
+            if study != self.study:
+                if not dragging or time.monotonic() - self._dragged_at > _ONE_DRAG:
+                    self._remember()
+                self._dragged_at = time.monotonic() * dragging
+            self._show(study, self.catalog)
+
+    def _remember(self) -> None:
+        self._history = [*self._history[-_UNDO_DEPTH:], self.study]
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history)
+
+    def undo(self) -> None:
+        if self._history:
+            study = self._history.pop()
+            self._dragged_at = 0.0
+            if study.source != self.study.source:
+                return self.open(study.source, study)
+            with pn.io.hold():
+                self._show(study, self.catalog)
+
+    def _show(self, study: Study, catalog: Catalog, **also: Any) -> None:
+        same_stars = catalog is self.catalog and study.field == self.study.field
+        in_field = self.in_field if same_stars else catalog.within(study.field)
+        changed = not same_stars or study.window != self.study.window
+        preview = None if changed else self.preview
+        self.param.update(
+            study=study,
+            catalog=catalog,
+            in_field=in_field,
+            preview=preview,
+            problems={} if self.problems else self.problems,
+            **also,
+        )
+        if changed:
+            self._previewer.start(lambda _: [_preview(study, catalog, in_field)])
+
+    def _previewed(self, preview: Preview) -> None:
+        self.preview = preview
+
+    def _not_previewed(self, why: str) -> None:
+        self.preview = Preview(0.0, refusal=why)
+
+    def fit(self) -> None:
+        study, catalog, in_field = self.study, self.catalog, self.in_field
+        ready = self.preview.sample if self.preview else None
+        self._fitted = study
+        with pn.io.hold():
+            self.param.update(fitting=True, snapshot=None, problems={})
+        self._fitter.start(
+            lambda cancelled: WORKERS.fit(
+                ready or study.selection.apply(catalog, in_field),
+                study.models,
+                study.seed,
+                cancelled,
+            )
+        )
+
+    def cancel(self) -> None:
+        self._fitter.cancel()
+        self.fitting = False
+
+    def _fit_grew(self, snapshot: Snapshot) -> None:
+        self.param.update(snapshot=snapshot, fitting=not snapshot.result.finished)
+
+    def _fit_failed(self, why: str) -> None:
+        self.param.update(fitting=False, problems={"fit": why})
+
+    @property
+    def fit_is_stale(self) -> bool:
+        """Whether the result on show is for other stars than those now selected."""
+        then, now = self._fitted, self.study
+        return bool(then and (then.source, then.selection) != (now.source, now.selection))
+
+
+def _preview(study: Study, catalog: Catalog, in_field: Indices) -> Preview:
+    area = catalog.derived(Coverage.of).area(study.field)
+    try:
+        sample = study.selection.apply(catalog, in_field)
+    except HalodashError as error:
+        return Preview(area, refusal=str(error))
+    return Preview(area, sample, quick_slope(sample))

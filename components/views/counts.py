@@ -1,0 +1,80 @@
+"""Counts in modulus. Dragging across it sets the window."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import panel as pn
+from bokeh import models
+
+from halodash.arrays import Floats
+from halodash.maps.distance import modulus_counts
+from halodash.selection.window import Window
+
+from ..state import State
+from .plots import ACCENT, SELECTION, StagedView, box_sides, on_drawn, plot
+
+
+class Counts(StagedView):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        drag = models.BoxSelectTool(renderers=[], dimensions="width")
+        self._figure = plot(
+            "counts",
+            y_axis_type="log",
+            x_axis_label="Distance modulus μ (mag)",
+            y_axis_label="Stars per mag",
+            tools=[drag],
+            active_drag=drag,
+            min_border_top=8,
+        )
+        self._figure.xaxis.ticker.desired_num_ticks = 4
+        self._all, self._field, self._window = (
+            models.ColumnDataSource({"x": [], "y": []}, name=f"counts {name}")
+            for name in ("all", "field", "window")
+        )
+        self._figure.varea("x", 1, "y", source=self._window, color=SELECTION, alpha=0.3)
+        self._figure.line("x", "y", source=self._all, color="#999", legend_label="Catalogue")
+        self._figure.line(
+            "x", "y", source=self._field, color=ACCENT, line_width=2, legend_label="Field"
+        )
+        self._figure.legend[0].update(
+            location="bottom_center",
+            orientation="horizontal",
+            label_text_font_size="11px",
+            glyph_width=12,
+            padding=2,
+            margin=4,
+            border_line_color=None,
+        )
+        on_drawn(self._figure, self._drawn)
+        state.watch(self._draw, "catalog", "in_field", "study")
+
+    def _draw(self) -> None:
+        catalog, study = self._state.catalog, self._state.study
+        if self.changed("catalog", catalog.positions):
+            edges, counts = modulus_counts(catalog, slice(None))
+            self._all.data = _steps(edges, counts)
+            self._figure.x_range.update(start=edges[0], end=edges[-1])
+            self._figure.y_range.update(start=5, end=max(2 * counts.max(), 50))
+        if self.changed("field", catalog.positions, study.field):
+            self._field.data = _steps(*modulus_counts(catalog, self._state.in_field))
+        if self.changed("window", catalog.positions, study.selection):
+            steps = self._field.data
+            self._window.data = {"x": np.clip(steps["x"], *study.window.mu), "y": steps["y"]}
+
+    def _drawn(self, geometry: dict[str, Any]) -> None:
+        ends = box_sides(geometry, "x")
+        self._state.edit("window", lambda study: replace(study, window=Window(*ends)))
+
+    def __panel__(self) -> pn.pane.Bokeh:
+        return pn.pane.Bokeh(
+            self._figure, sizing_mode="stretch_both", margin=(32, 8, 0, 0), styles={"flex": "2 1 0"}
+        )
+
+
+def _steps(edges: Floats, counts: Floats) -> dict[str, Any]:
+    return {"x": np.repeat(edges, 2)[1:-1], "y": np.repeat(np.maximum(counts, 1), 2)}

@@ -1,0 +1,99 @@
+"""The map in right ascension and distance. A box on it sets the RA range and the window."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import panel as pn
+import panel_material_ui as pmui
+from bokeh import models, palettes
+
+from halodash.maps.coverage import Coverage
+from halodash.maps.distance import band_image, field_image, typical_by_distance
+from halodash.maps.grid import Image
+from halodash.selection.selection import Depth
+from halodash.selection.window import Window
+from halodash.sky.frames import modulus_of
+from halodash.study import Study
+
+from ..state import State
+from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn
+
+_SIZE = (560, 280)
+_TITLES = {"contrast": "Density ÷ median at that D⊙", "density": "log₁₀ stars per deg² per kpc"}
+
+
+class DistanceMap(StagedView):
+    """The field's stars where it has any, and elsewhere those of the declinations in view."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._plot = MapPlot("distance", self._draw)
+        self._plot.colours.palette = palettes.Magma256
+        self.figure = self._plot.figure
+        self.figure.xaxis.axis_label = "Right ascension (deg)"
+        self.figure.yaxis.axis_label = "D⊙ (kpc)"
+        self._outline = models.ColumnDataSource({key: [] for key in ("l", "r", "b", "t")})
+        self.figure.quad(
+            "l", "r", "t", "b", source=self._outline, fill_color=None, color=SELECTION, line_width=1.5
+        )
+        self._scale = pmui.RadioButtonGroup(
+            options={"Contrast": "contrast", "Density": "density"}, value="contrast", **TOGGLE
+        )
+        self._band: Image
+        self._field: Image
+
+        on_drawn(self.figure, self._drawn)
+        self._scale.param.watch(lambda _: pn.io.hold()(self._draw)(), "value")
+        state.watch(self._draw, "catalog", "study", "in_field", "dec_in_view")
+
+    def _draw(self) -> None:
+        state, plot = self._state, self._plot
+        catalog, study = state.catalog, state.study
+        if self.changed("catalog", catalog.positions):
+            near, far = catalog.derived(Depth.of).window.kpc
+            far = min(far, 1.3 * catalog.derived(Depth.of).complete.kpc[1])
+            plot.look_at(catalog.derived(Coverage.of).extent("icrs").lon, (near, max(far, near + 1)))
+        if (grid := plot.grid((0, 2000), _SIZE)) is None:
+            return
+        if self.changed("band", catalog.positions, grid, state.dec_in_view):
+            self._band = band_image(catalog, state.dec_in_view, grid)
+        if self.changed("field", catalog.positions, grid, study.field):
+            self._field = field_image(catalog, study.field, state.in_field, grid)
+        if not self.changed("layers", self._band, self._field, study.window, self._scale.value):
+            return
+
+        columns = np.isfinite(self._field.values).any(axis=0)
+        values = np.where(columns, self._field.values, self._band.values)
+        if self._scale.value == "contrast":
+            guide = self._band if np.isfinite(self._band.values).any() else self._field
+            typical = typical_by_distance(guide)
+            values, whole = values / typical, guide.values / typical
+        else:
+            values, whole = (np.log10(np.maximum(v, 1e-4)) for v in (values, self._band.values))
+        selected = np.outer(study.window.contains(modulus_of(grid.centres[1])), columns)
+        plot.bar.title = _TITLES[self._scale.value]
+        plot.stretch(whole, (1, 98))
+        plot.show("dim", self._band, values)
+        plot.show("bright", self._band, np.where(selected, values, np.nan))
+
+        ends = grid.x[0] + np.flatnonzero(np.diff(columns, prepend=0, append=0)) * grid.cell[0]
+        near, far = (np.full(len(ends) // 2, kpc) for kpc in study.window.kpc)
+        self._outline.data = {"l": ends[::2], "r": ends[1::2], "b": near, "t": far}
+
+    def _drawn(self, geometry: dict[str, Any]) -> None:
+        def change(study: Study) -> Study:
+            near, far = box_sides(geometry, "y")
+            study = study.with_ra_range(box_sides(geometry, "x"), self._state.dec_in_view)
+            return replace(study, window=Window.from_kpc(max(near, 0), far))
+
+        if geometry["type"] == "rect":
+            self._state.edit("window", change)
+
+    def __panel__(self) -> pn.Column:
+        bar = pn.Row(pn.HSpacer(), self._scale, sizing_mode="stretch_width", margin=(0, 8))
+        plot = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=(0, 4))
+        return pn.Column(bar, plot, sizing_mode="stretch_both", styles={"flex": "5 1 0"})

@@ -1,0 +1,175 @@
+"""What the Bokeh plots share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import panel as pn
+from bokeh import models
+from bokeh.events import SelectionGeometry
+from bokeh.plotting import figure
+from panel.viewable import Viewer
+
+from halodash.arrays import Floats
+from halodash.maps.grid import Grid, Image
+
+ACCENT = "#3f8fd2"
+SELECTION = "#00b8d4"
+TOGGLE: dict[str, Any] = {
+    "size": "small",
+    "variant": "outlined",
+    "margin": (6, 4, 0, 4),
+    "sx": {"& .MuiToggleButton-root": {"padding": "1px 8px", "textTransform": "none"}},
+}
+_PIXELS_PER_CELL = 2
+_SETTLE_MS = 30
+
+
+class StagedView(Viewer):
+    """A view that redoes only those stages of its drawing whose inputs have changed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._inputs: dict[str, tuple[object, ...]] = {}
+
+    def changed(self, stage: str, *inputs: object) -> bool:
+        changed = self._inputs.get(stage) != inputs
+        self._inputs[stage] = inputs
+        return changed
+
+
+def plot(name: str, **options: Any) -> Any:
+    """A figure that fills its place, with quiet axes and no tools."""
+    defaults = {
+        "x_range": models.Range1d(),
+        "y_range": models.Range1d(),
+        "tools": [],
+        "toolbar_location": None,
+        "lod_threshold": None,
+    }
+    new: Any = figure(name=name, sizing_mode="stretch_both", **defaults | options)
+    new.toolbar.logo = None
+    new.grid.visible = False
+    for axis in new.axis:
+        axis.update(axis_label_text_font_style="normal", axis_label_standoff=2, minor_tick_out=2)
+    return new
+
+
+def on_drawn(target: Any, handle: Callable[[dict[str, Any]], None]) -> None:
+    """Call `handle` with the geometry of each finished box or lasso."""
+
+    def drawn(event: Any) -> None:
+        if event.final:
+            handle(event.geometry)
+
+    target.on_event(SelectionGeometry, drawn)
+
+
+def box_sides(geometry: dict[str, Any], axis: str) -> tuple[float, float]:
+    """A drawn box's rising range on the x or y axis, rounded well below a pixel."""
+    low, high = sorted([geometry[f"{axis}0"], geometry[f"{axis}1"]])
+    places = max(2 - int(np.floor(np.log10(max(high - low, 1e-6)))), 1)
+    return round(low, places), round(high, places)
+
+
+class MapPlot:
+    """A zoomable image over longitude, in a bright layer and a dimmed one, with a colour bar."""
+
+    def __init__(self, name: str, on_view: Callable[[], None], *tools: Any) -> None:
+        box, wheel = models.BoxSelectTool(renderers=[]), models.WheelZoomTool(maintain_focus=False)
+        self.figure = plot(
+            name,
+            tools=[box, *tools, models.PanTool(), models.BoxZoomTool(), wheel],
+            toolbar_location="left",
+            active_drag=box,
+            active_scroll=wheel,
+            min_border_top=8,
+        )
+        self.figure.xaxis.formatter = models.CustomJSTickFormatter(
+            code="return `${+(((tick % 360) + 360) % 360).toFixed(4)}`"
+        )
+        self.figure.xaxis.ticker = models.CompositeTicker(
+            tickers=[
+                models.AdaptiveTicker(mantissas=[1, 2, 5], max_interval=10, num_minor_ticks=0),
+                models.AdaptiveTicker(
+                    mantissas=[1.5, 3, 6], min_interval=15, max_interval=60, num_minor_ticks=0
+                ),
+            ]
+        )
+
+        self.colours = models.LinearColorMapper(nan_color=(0, 0, 0, 0), palette="Viridis256")
+        self.bar = models.ColorBar(
+            color_mapper=self.colours,
+            width=9,
+            padding=4,
+            title_text_font_style="normal",
+            background_fill_alpha=0,
+            ticker=models.BasicTicker(desired_num_ticks=4),
+        )
+        self.figure.add_layout(self.bar, "right")
+        self._layers = {}
+        for layer, alpha in ("dim", 0.4), ("bright", 1.0):
+            empty: dict[str, Any] = {key: [] for key in ("image", "x", "y", "dw", "dh")}
+            self._layers[layer] = models.ColumnDataSource(empty, name=f"{name} {layer}")
+            self.figure.image(
+                **{key: key for key in empty},
+                source=self._layers[layer],
+                color_mapper=self.colours,
+                global_alpha=alpha,
+            )
+
+        self._on_view, self._document, self._waiting = on_view, pn.state.curdoc, False
+        for axis in self.figure.x_range, self.figure.y_range:
+            axis.on_change("start", self._moved)
+            axis.on_change("end", self._moved)
+
+    def _moved(self, attr: str, old: Any, new: Any) -> None:
+        """A zoom changes four numbers in turn: bin once, when they have settled."""
+
+        def settled() -> None:
+            self._waiting = False
+            with pn.io.hold(self._document):
+                self._on_view()
+
+        if not self._waiting and self._document is not None and self.figure.document:
+            self._waiting = True
+            self._document.add_timeout_callback(settled, _SETTLE_MS)
+
+    def look_at(self, lon: tuple[float, float], y: tuple[float, float]) -> None:
+        self.figure.x_range.update(start=lon[1], end=lon[0])  # longitude grows leftwards
+        self.figure.y_range.update(start=y[0], end=y[1])
+
+    def grid(self, y_limits: tuple[float, float], size: tuple[int, int]) -> Grid | None:
+        """The part of the view within `y_limits`, in cells for a plot of about `size` pixels."""
+        west, east = sorted([self.figure.x_range.start, self.figure.x_range.end])
+        low, high = np.clip([self.figure.y_range.start, self.figure.y_range.end], *y_limits)
+        if east - west < 1e-6 or high - low < 1e-6:
+            return None
+        excess = max(east - west - 720, 0) / 2
+        nx, ny = (pixels // _PIXELS_PER_CELL for pixels in size)
+        return Grid((west + excess, east - excess), (float(low), float(high)), nx, ny)
+
+    def show(self, layer: str, image: Image, values: Floats | None = None) -> None:
+        """Put an image, or other `values` on its grid, in the "dim" or the "bright" layer."""
+        values = image.values if values is None else values
+        shown = np.isfinite(values)
+        rows, columns = np.flatnonzero(shown.any(axis=1)), np.flatnonzero(shown.any(axis=0))
+        if len(rows) == 0:
+            rows = columns = np.zeros(1, dtype=int)
+        part = values[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        dx, dy = image.grid.cell
+        self._layers[layer].data = {
+            "image": [part.astype(np.float32)],
+            "x": [image.grid.x[0] + columns[0] * dx],
+            "y": [image.grid.y[0] + rows[0] * dy],
+            "dw": [part.shape[1] * dx],
+            "dh": [part.shape[0] * dy],
+        }
+
+    def stretch(self, values: Floats, percentiles: tuple[float, float]) -> None:
+        """Spread the colours over most of `values`."""
+        if (finite := values[np.isfinite(values)]).size:
+            low, high = np.percentile(finite, percentiles).tolist()
+            self.colours.update(low=low, high=max(high, low + 1e-6))

@@ -1,0 +1,151 @@
+"""The sky map, on which fields are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import panel as pn
+import panel_material_ui as pmui
+from bokeh import models, palettes
+
+from halodash.arrays import Floats
+from halodash.maps.coverage import Coverage, box_about
+from halodash.maps.grid import Image
+from halodash.maps.sky import SkyMap
+from halodash.sky.frames import Frame, Positions
+from halodash.sky.shapes import Box, Polygon, Shape
+
+from ..state import State
+from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn
+
+_AXES = {
+    "icrs": ("Right ascension (deg)", "Declination (deg)"),
+    "galactic": ("Galactic longitude (deg)", "Galactic latitude (deg)"),
+}
+_QUANTITIES = {
+    "density": ("Stars per deg²", palettes.Magma256),
+    "distance": ("Mean D⊙ (kpc)", palettes.Viridis256[::-1]),
+}
+_SIZE = (900, 440)
+
+
+class SkyView(StagedView):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._plot = MapPlot("sky", self._draw, models.LassoSelectTool(renderers=[]))
+        self._outlines = models.ColumnDataSource({"xs": [], "ys": [], "dash": []})
+        self._plot.figure.multi_line(
+            "xs", "ys", line_dash="dash", source=self._outlines, color=SELECTION, line_width=1.5
+        )
+        self._quantity = pmui.RadioButtonGroup(
+            options={"Density": "density", "Mean distance": "distance"}, value="density", **TOGGLE
+        )
+        self._frame = pmui.RadioButtonGroup(
+            options={"Equatorial": "icrs", "Galactic": "galactic"}, value="icrs", **TOGGLE
+        )
+        self._patches = pn.Row(sizing_mode="stretch_width")
+        self._map: SkyMap
+        self._image: Image
+
+        on_drawn(self._plot.figure, self._drawn)
+        self._quantity.param.watch(lambda _: pn.io.hold()(self._draw)(), "value")
+        self._frame.param.watch(lambda event: setattr(state, "frame", event.new), "value")
+        state.watch(self._draw, "catalog", "frame", "study")
+
+    def share_ra_with(self, other: Any) -> None:
+        """Keep another plot's RA range the same as this one's, while this one shows RA."""
+        ours = self._plot.figure.x_range
+        code = "if (sky.tags[0] == 'icrs') to.setv({start: cb_obj.start, end: cb_obj.end})"
+        for source, target in (ours, other.x_range), (other.x_range, ours):
+            follow = models.CustomJS(args={"sky": ours, "to": target}, code=code)
+            source.js_on_change("start", follow)
+            source.js_on_change("end", follow)
+
+    def _draw(self) -> None:
+        state, plot = self._state, self._plot
+        stars, frame, study = state.catalog.positions, state.frame, state.study
+        if self.changed("patches", stars):
+            self._patches[:] = list(self._patch_buttons())
+        if self.changed("frame", stars, frame):
+            plot.figure.x_range.tags = [frame]
+            plot.figure.xaxis.axis_label, plot.figure.yaxis.axis_label = _AXES[frame]
+            self._look_at(None)
+        if (grid := plot.grid((-90, 90), _SIZE)) is None:
+            return
+        if self.changed("view", stars, frame, grid):
+            self._map = SkyMap(state.catalog, frame, grid)
+            state.dec_in_view = grid.y if frame == "icrs" else (-90.0, 90.0)
+        if self.changed("image", self._map, study.window, self._quantity.value):
+            self._image = self._map.image(study.window, self._quantity.value)
+            plot.bar.title, plot.colours.palette = _QUANTITIES[self._quantity.value]
+            plot.stretch(self._image.values, (1, 98.5))
+            plot.show("dim", self._image)
+        if self.changed("field", self._image, study.field):
+            inside = study.field.contains(self._map.centres).reshape(self._image.values.shape)
+            plot.show("bright", self._image, np.where(inside, self._image.values, np.nan))
+            lines = [
+                (*line, "solid" if operation == "add" else "dashed")
+                for operation, shape in study.field.steps
+                for line in _lines(shape, self._map.centres.frame, grid.x)
+            ]
+            keys = "xs", "ys", "dash"
+            self._outlines.data = {key: [line[k] for line in lines] for k, key in enumerate(keys)}
+
+    def _look_at(self, patch: Positions | None) -> None:
+        frame = self._state.frame
+        whole = self._state.catalog.derived(Coverage.of).extent(frame)
+        box = whole if patch is None else box_about(patch.to(frame))
+        turn = 360 * (box.lon[1] < whole.lon[0])
+        self._plot.look_at((box.lon[0] + turn, box.lon[1] + turn), box.lat)
+
+    def _patch_buttons(self) -> Iterator[pmui.Button]:
+        def button(label: str, patch: Positions | None) -> pmui.Button:
+            return pmui.Button(
+                label=label,
+                on_click=lambda _: pn.io.hold()(self._look_at)(patch),
+                size="small",
+                variant="text",
+                margin=(6, 0, 0, 0),
+                sx={"minWidth": 0, "padding": "2px 6px", "whiteSpace": "nowrap"},
+            )
+
+        yield button("Show all", None)
+        for patch in self._state.catalog.derived(Coverage.of).patches:
+            fields = self._state.study.fields
+            names = [name for name, field in fields if field.contains(patch).all()]
+            centre = np.mean(box_about(patch).lon) % 360
+            place = f"{centre:.0f}°, {np.median(patch.lat):+.0f}°".replace("-", "−")
+            yield button(names[0] if names and len(fields) > 1 else place, patch)
+
+    def _drawn(self, geometry: dict[str, Any]) -> None:
+        state = self._state
+
+        def shape() -> Shape:
+            if geometry["type"] == "rect":
+                south, north = np.clip(box_sides(geometry, "y"), -90, 90)
+                return Box(box_sides(geometry, "x"), (south, north), state.frame)
+            return Polygon.drawn(np.array(geometry["x"]), np.array(geometry["y"]), state.frame)
+
+        if geometry["type"] in ("rect", "poly"):
+            state.edit("field", lambda study: study.with_shape(state.operation, shape()))
+
+    def __panel__(self) -> pn.Column:
+        bar = pn.Row(self._patches, self._quantity, self._frame, sizing_mode="stretch_width")
+        bar.margin = (0, 8, 0, 28)
+        plot = pn.pane.Bokeh(self._plot.figure, sizing_mode="stretch_both", margin=(0, 4))
+        return pn.Column(bar, plot, sizing_mode="stretch_both")
+
+
+def _lines(shape: Shape, frame: Frame, view: tuple[float, float]) -> Iterator[tuple[Floats, Floats]]:
+    """A shape's outline on the map, once for each turn of longitude in which it shows."""
+    outline = shape.outline().to(frame)
+    lon, lat = np.unwrap(outline.lon, period=360), outline.lat
+    if isinstance(shape, Box) and shape.lon == (0, 360):  # a band has no ends, and a pole no edge
+        own = shape.outline()
+        lat = np.where((np.abs(own.lat) == 90) | ~np.isin(own.lat, shape.lat), np.nan, lat)
+    first, last = np.ceil((view[0] - lon.max()) / 360), np.floor((view[1] - lon.min()) / 360)
+    for turn in np.arange(first, last + 1):
+        yield (lon + 360 * turn).astype(np.float32), lat.astype(np.float32)

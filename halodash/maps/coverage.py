@@ -1,0 +1,108 @@
+"""Roughly where a catalogue has stars. It frames and scales the maps; no fit depends on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from halodash.arrays import Floats, Indices
+from halodash.catalog.catalog import Catalog
+from halodash.maps.grid import Grid
+from halodash.sky.field import Field
+from halodash.sky.frames import Frame, Positions, wrap
+from halodash.sky.shapes import Box
+
+_CELLS = (0.25, 0.5, 1.0, 2.0, 4.0)  # degrees, each twice the last
+_STARS_PER_CELL = 8
+_SOME_STARS = 100_000
+_MAX_PATCHES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """The surveyed `share` of each cell of an equatorial grid, and typical stars per deg^2."""
+
+    grid: Grid
+    share: Floats
+    density: float
+    stars: Positions
+
+    @classmethod
+    def of(cls, catalog: Catalog) -> Coverage:
+        """Uses the finest cells that typically hold enough stars to be empty only if unsurveyed."""
+        sky = catalog.positions
+        grid = Grid((0, 360), (-90, 90), int(360 / _CELLS[0]), int(180 / _CELLS[0]))
+        counts = grid.count(sky.lon, sky.lat)
+        for _ in _CELLS[1:]:
+            if np.median(counts[counts > 0]) >= _STARS_PER_CELL:
+                break
+            grid = Grid(grid.x, grid.y, grid.nx // 2, grid.ny // 2)
+            counts = counts.reshape(grid.ny, 2, grid.nx, 2).sum(axis=(1, 3))
+
+        def nearby(values: Floats, size: int) -> Floats:
+            return np.asarray(ndimage.uniform_filter(values, size, mode=("nearest", "wrap")))
+
+        # A cell on the survey's edge is covered in the ratio of its count to its inner neighbours'.
+        inner = (nearby((counts > 0) * 1.0, 3) > 0.85) * 1.0
+        weight = nearby(inner, 5)
+        usual = np.where(weight > 0.01, nearby(counts * inner, 5) / np.maximum(weight, 0.01), 0)
+        share = np.maximum(inner, np.minimum(counts / np.maximum(usual, 1), 1))
+        density = float(np.median((counts / grid.solid_angles)[counts > 0]))
+        return cls(grid, share, density, sky[:: 1 + len(sky) // _SOME_STARS])
+
+    def _cells(self, sky: Positions) -> tuple[Indices, Indices]:
+        cell = self.grid.cell[0]
+        rows = np.minimum((sky.lat + 90) / cell, self.grid.ny - 1)
+        return rows.astype(int), (sky.lon / cell).astype(int)
+
+    def column_areas(self, field: Field, ra: tuple[float, float], n_columns: int) -> Floats:
+        """Surveyed square degrees of `field` in equal columns across an unwrapped range of RA."""
+        dec = np.clip(field.bounds().lat, *self.extent("icrs").lat)
+        if dec[0] == dec[1]:
+            return np.zeros(n_columns)
+        grid = Grid(ra, (dec[0], dec[1]), n_columns, 200)
+        points = grid.positions("icrs")
+        shares = (self.share[self._cells(points)] * field.contains(points)).reshape(grid.ny, -1)
+        return np.asarray((shares * grid.solid_angles).sum(axis=0))
+
+    def area(self, field: Field) -> float:
+        """Surveyed square degrees of `field`."""
+        return float(sum(self.column_areas(field, ra, 200).sum() for ra in field.ra_intervals()))
+
+    def extent(self, frame: Frame) -> Box:
+        """A box about all the stars, with its seam in their widest gap."""
+        return self._extents[frame]
+
+    @cached_property
+    def _extents(self) -> dict[Frame, Box]:
+        return {frame: box_about(self.stars.to(frame)) for frame in ("icrs", "galactic")}
+
+    @cached_property
+    def patches(self) -> list[Positions]:
+        """Some stars of each large contiguous patch, richest first; none if there is just one."""
+        cell = self.grid.cell[0]
+        seam = int(self.extent("icrs").lon[0] // cell)
+        joined = ndimage.maximum_filter(self.share > 0, 3, mode=("nearest", "wrap"))
+        labels = np.roll(ndimage.label(np.roll(joined, -seam, axis=1))[0], seam, axis=1)
+        patch = labels[self._cells(self.stars)]
+        sizes = np.bincount(patch)
+        large = [k for k in np.argsort(-sizes)[:_MAX_PATCHES] if sizes[k] > 0.01 * len(patch)]
+        return [self.stars[patch == k] for k in large] if len(large) > 1 else []
+
+
+def box_about(points: Positions) -> Box:
+    """The points' extent with a small margin, in their own frame."""
+    lon = np.sort(points.lon)
+    gaps = np.diff(lon, append=lon[0] + 360)
+    widest = int(gaps.argmax())
+    west, span = lon[(widest + 1) % len(lon)], 360 - gaps[widest]
+    pad_lon, pad_lat = 0.015 * span + 0.1, 0.04 * np.ptp(points.lat) + 0.1
+    lat = max(points.lat.min() - pad_lat, -90), min(points.lat.max() + pad_lat, 90)
+    if gaps[widest] < 3:
+        return Box(lat=lat, frame=points.frame)
+    pad_lon = min(pad_lon, 0.4 * gaps[widest])
+    west = float(wrap(west - pad_lon))
+    return Box((west, west + span + 2 * pad_lon), lat, points.frame)

@@ -1,0 +1,70 @@
+"""Maps in right ascension and heliocentric distance, and counts in modulus."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+
+from halodash.arrays import Floats, Indices
+from halodash.catalog.catalog import Catalog
+from halodash.maps.coverage import Coverage
+from halodash.maps.grid import Grid, Image
+from halodash.selection.selection import Depth
+from halodash.sky.field import Field
+from halodash.sky.frames import distance_of
+from halodash.sky.shapes import Box
+
+_STARS_PER_KERNEL = 120
+_MODULUS_BIN = 0.1
+
+
+def distances(catalog: Catalog) -> Floats:
+    """Each star's distance in kpc."""
+    return distance_of(catalog.mu)
+
+
+def field_image(catalog: Catalog, field: Field, stars: Indices, grid: Grid) -> Image:
+    """Stars per square degree and kpc, for the `stars` of a field."""
+    counts = grid.count(catalog.positions.lon[stars], catalog.derived(distances)[stars])
+    return _per_area(counts, catalog, field, grid)
+
+
+def band_image(catalog: Catalog, dec: tuple[float, float], grid: Grid) -> Image:
+    """Stars per square degree and kpc, for a band of declination."""
+    sky, distance = catalog.positions, catalog.derived(distances)
+    south, north = catalog.derived(Coverage.of).extent("icrs").lat
+    if dec[0] > south or dec[1] < north:
+        distance = np.where((sky.lat >= dec[0]) & (sky.lat <= dec[1]), distance, np.nan)
+    return _per_area(grid.count(sky.lon, distance), catalog, Field.of(Box(lat=dec)), grid)
+
+
+def _per_area(counts: Floats, catalog: Catalog, field: Field, grid: Grid) -> Image:
+    """Dividing by each column's surveyed area keeps the footprint from printing through."""
+    areas = catalog.derived(Coverage.of).column_areas(field, grid.x, grid.nx)
+    near, far = catalog.derived(Depth.of).window.kpc
+    distance = grid.centres[1]
+    surveyed = np.outer((distance >= near) & (distance <= far), areas > 0.02 * areas.max())
+
+    typical = np.median(counts.sum(axis=1) / np.maximum(surveyed.sum(axis=1), 1))
+    cells = np.clip(np.sqrt(_STARS_PER_KERNEL / (4 * np.pi * max(typical, 1e-3))), 0.6, 5)
+    above, below = (
+        ndimage.gaussian_filter(x * surveyed, cells, mode="constant", truncate=3)
+        for x in (counts, areas * grid.cell[1])
+    )
+    return Image(grid, np.divide(above, below, np.full(counts.shape, np.nan), where=surveyed))
+
+
+def typical_by_distance(image: Image) -> Floats:
+    """The median across RA at each distance, shape (ny, 1); NaN where that is no guide."""
+    ordered = np.sort(image.values, axis=1)  # NaN goes last
+    middle = np.isfinite(ordered).sum(axis=1, keepdims=True) // 2
+    medians = np.take_along_axis(ordered, middle, axis=1)
+    return np.where(medians > 0, medians, np.nan)
+
+
+def modulus_counts(catalog: Catalog, stars: Indices | slice) -> tuple[Floats, Floats]:
+    """Bin edges over the catalogue's range, and stars per magnitude in each bin."""
+    near, far = catalog.derived(Depth.of).window.mu
+    n_bins = max(round((far - near) / _MODULUS_BIN), 10)
+    counts, edges = np.histogram(catalog.mu[stars], n_bins, (near, far))
+    return edges, counts / np.diff(edges)

@@ -1,0 +1,59 @@
+"""Sky maps of the stars in a window: their surface density or their mean distance."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from scipy import ndimage
+
+from halodash.arrays import Floats
+from halodash.catalog.catalog import Catalog
+from halodash.maps.coverage import Coverage
+from halodash.maps.distance import distances
+from halodash.maps.grid import Grid, Image
+from halodash.selection.window import Window
+from halodash.sky.frames import Frame
+
+Quantity = Literal["density", "distance"]
+
+_STARS_PER_KERNEL = 30
+
+
+class SkyMap:
+    """One view of the sky. `finest` is the grid that the screen could show."""
+
+    def __init__(self, catalog: Catalog, frame: Frame, finest: Grid) -> None:
+        self._catalog, self._sky = catalog, catalog.positions.to(frame)
+        self._coverage = catalog.derived(Coverage.of)
+        # No finer than about a star to a cell, in cells that are square on the sky if they can be.
+        side = self._coverage.density**-0.5
+        squeeze = np.cos(np.radians(np.clip(np.mean(finest.y), -70, 70)))
+        self.grid = finest.no_finer_than(0.7 * side / squeeze, 0.7 * side)
+        self.centres = self.grid.positions(frame)
+
+        # A cell is surveyed if stars lie on all sides of it, within a few times their spacing.
+        occupied = self._count(self._sky.lat) > 0
+        dx, dy = self.grid.cell
+        size = [1 + 2 * int(1.6 * side / step) for step in (dy, dx * squeeze)]
+        self._surveyed = ndimage.minimum_filter(ndimage.maximum_filter(occupied, size), size)
+
+    def _count(self, lat: Floats, values: Floats | None = None) -> Floats:
+        return self.grid.count(self._sky.lon, lat, values, ordered=self._sky.frame == "icrs")
+
+    def image(self, window: Window, quantity: Quantity) -> Image:
+        """Stars per square degree, or their mean distance in kpc, smoothed as their number needs."""
+        lat = np.where(window.contains(self._catalog.mu), self._sky.lat, np.nan)
+        counts = self._count(lat)
+        per_cell = counts.sum() / max(self._surveyed.sum(), 1)
+        cells = np.sqrt(_STARS_PER_KERNEL / (4 * np.pi * max(per_cell, 0.05)))
+        aspect = np.sqrt(self.grid.cell[0] / self.grid.cell[1])
+
+        if quantity == "density":
+            above, below = counts, self._surveyed * self.grid.solid_angles
+        else:
+            above, below = self._count(lat, self._catalog.derived(distances)), counts
+        widths = cells * aspect, cells / aspect
+        above, below = (ndimage.gaussian_filter(x, widths, mode="constant") for x in (above, below))
+        shown = self._surveyed & (below > 0)
+        return Image(self.grid, np.divide(above, below, np.full(shown.shape, np.nan), where=shown))

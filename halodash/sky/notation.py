@@ -1,0 +1,85 @@
+"""Fields as text, one shape to a line (or separated by semicolons), in degrees.
+
+    + box 200 250 42 44.5
+    - circle 220 43 1
+    + polygon 10 0 20 0 15 8
+    - galactic box 0 360 -20 20
+
+`+` adds and may be left out, `-` subtracts, and `&` keeps only what is inside.
+"""
+
+from __future__ import annotations
+
+import re
+
+from halodash.errors import HalodashError
+from halodash.sky.field import Field, Operation
+from halodash.sky.frames import Frame
+from halodash.sky.shapes import Box, Circle, Polygon, Shape
+
+_SIGNS: dict[Operation, str] = {"add": "+", "subtract": "-", "intersect": "&"}
+_STEP = re.compile(r"([-+&]?)\s*(galactic\s+)?(box|circle|polygon)\b(.*)", re.IGNORECASE)
+
+
+def parse_numbers(text: str) -> list[float]:
+    """Numbers separated by spaces, commas or the word "to"."""
+    words = re.sub(r"[,()°]|\bto\b", " ", text.replace("−", "-")).split()
+    try:
+        return [float(word) for word in words]
+    except ValueError:
+        raise HalodashError(f"'{text.strip()[:60]}' is not a list of numbers.") from None
+
+
+def parse_number(text: str) -> float:
+    match parse_numbers(text):
+        case [number]:
+            return number
+    raise HalodashError(f"'{text[:60]}' is not one number, such as 0.43.")
+
+
+def parse_range(text: str) -> tuple[float, float]:
+    match parse_numbers(text):
+        case [first, last]:
+            return first, last
+    raise HalodashError("Give two numbers, such as 15.6 to 18.5.")
+
+
+def parse_field(text: str) -> Field:
+    """The field that `text` describes. One that starts by taking away starts from the whole sky."""
+    steps = [_parse_step(line.strip()) for line in re.split(r"[;\n]", text) if line.strip()]
+    whole_sky = () if steps and steps[0][0] == "add" else Field().steps
+    return Field((*whole_sky, *steps))
+
+
+def format_field(field: Field) -> str:
+    return "\n".join(
+        f"{_SIGNS[operation]} {'galactic ' * (shape.frame == 'galactic')}"
+        f"{type(shape).__name__.lower()} {' '.join(f'{x:.10g}' for x in _numbers(shape))}"
+        for operation, shape in field.steps
+    )
+
+
+def _numbers(shape: Shape) -> list[float]:
+    if isinstance(shape, Box):
+        return [*shape.lon, *shape.lat]
+    if isinstance(shape, Circle):
+        return [shape.lon, shape.lat, shape.radius]
+    assert isinstance(shape, Polygon)
+    return [angle for vertex in shape.vertices for angle in vertex]
+
+
+def _parse_step(line: str) -> tuple[Operation, Shape]:
+    if step := _STEP.fullmatch(line.replace("−", "-")):
+        operation = next(name for name, sign in _SIGNS.items() if sign == (step[1] or "+"))
+        frame: Frame = "galactic" if step[2] else "icrs"
+        match step[3].lower(), parse_numbers(step[4]):
+            case "box", [west, east, south, north]:
+                return operation, Box((west, east), (south, north), frame)
+            case "circle", [lon, lat, radius]:
+                return operation, Circle(lon, lat, radius, frame)
+            case "polygon", angles if len(angles) % 2 == 0:
+                return operation, Polygon(tuple(zip(angles[::2], angles[1::2], strict=True)), frame)
+    raise HalodashError(
+        f"'{line[:60]}' is not a shape: write 'box RA RA DEC DEC', 'circle RA DEC RADIUS' "
+        "or 'polygon RA DEC RA DEC RA DEC …'."
+    )

@@ -1,0 +1,163 @@
+"""A study: a catalogue, named fields, a window and models, as one frozen value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from astropy.table import Table
+
+from halodash import demo
+from halodash.catalog.catalog import Catalog
+from halodash.catalog.files import read_table
+from halodash.density.model import DEFAULT_MODELS
+from halodash.errors import HalodashError
+from halodash.selection.selection import Depth, Selection
+from halodash.selection.window import Window
+from halodash.sky.field import Field, Operation
+from halodash.sky.shapes import Box, Shape
+
+_HALO_STARTS = 15.0  # 10 kpc; nearer, the disc and the bulge matter
+_HALO_LATITUDE = 20.0
+MAX_NAME_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Source:
+    """A catalogue file, or the demo if `path` is None, and how to read it.
+
+    `columns` pairs roles with column names. `sigma_mu` replaces the file's own errors.
+    """
+
+    path: Path | None = None
+    columns: tuple[tuple[str, str], ...] = ()
+    sigma_mu: float | None = None
+
+    @classmethod
+    def named(
+        cls, name: str | PathLike[str], columns: Mapping[str, str], sigma_mu: float | None
+    ) -> Source:
+        """A source as a user gives it: a path, or the word "demo"."""
+        path = None if name == demo.NAME else Path(name).expanduser()
+        return cls(path, tuple(columns.items()), sigma_mu)
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else demo.NAME
+
+    def _stamp(self) -> tuple[int, int] | None:
+        status = self.path.stat() if self.path and self.path.is_file() else None
+        return status and (status.st_mtime_ns, status.st_size)
+
+    def table(self) -> Table:
+        return _table(self.path, self._stamp())
+
+    def open(self) -> Catalog:
+        """The catalogue. The last few opened are shared, until their files change."""
+        columns = dict(self.columns)
+        if self.sigma_mu is not None:
+            columns |= {"sigma_mu": "", "sigma_distance": ""}
+        catalog = _catalog(Source(self.path, tuple(columns.items())), self._stamp())
+        return catalog if self.sigma_mu is None else catalog.with_error(self.sigma_mu)
+
+
+@lru_cache(maxsize=2)
+def _table(path: Path | None, stamp: object) -> Table:
+    return read_table(path) if path else demo.demo_table()
+
+
+@lru_cache(maxsize=2)
+def _catalog(source: Source, stamp: object) -> Catalog:
+    return Catalog.from_table(source.table(), source.name, dict(source.columns))
+
+
+@dataclass(frozen=True)
+class Study:
+    """`active` names the field in use. Every edit returns a new study."""
+
+    source: Source
+    fields: tuple[tuple[str, Field], ...]
+    active: str
+    window: Window
+    models: tuple[str, ...] = DEFAULT_MODELS
+    seed: int = 0
+
+    @classmethod
+    def opening(cls, source: Source, catalog: Catalog) -> Study:
+        """A sensible start: the halo's stars, if the catalogue has a fair share of them."""
+        if source.path is None:
+            return cls(source, tuple(demo.FIELDS.items()), "North", demo.FIDUCIAL)
+        some = slice(None, None, 1 + len(catalog) // 20_000)
+        field = Field().off_plane(_HALO_LATITUDE)
+        if not 0.2 < field.contains(catalog.positions[some]).mean() < 1:
+            field = Field()
+        near, far = catalog.derived(Depth.of).complete.mu
+        if np.mean((catalog.mu[some] > _HALO_STARTS) & (catalog.mu[some] < far)) > 0.3:
+            near = max(near, _HALO_STARTS)
+        if far - near > 0.1:
+            near, far = np.ceil(near * 100) / 100, np.floor(far * 100) / 100
+        return cls(source, (("Field 1", field),), "Field 1", Window(near, far))
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.fields]
+
+    @property
+    def field(self) -> Field:
+        return dict(self.fields)[self.active]
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.field, self.window)
+
+    def with_field(self, field: Field) -> Study:
+        return replace(self, fields=tuple((dict(self.fields) | {self.active: field}).items()))
+
+    def with_shape(self, operation: Operation | None, shape: Shape) -> Study:
+        """Apply a shape to the active field; with no operation, the shape replaces the field."""
+        return self.with_field(self.field.then(operation, shape) if operation else Field.of(shape))
+
+    def with_box(self, box: Box) -> Study:
+        """Put `box` in place of the active field's added shapes, keeping what was cut from them."""
+        cuts = [step for step in self.field.steps if step[0] == "subtract"]
+        return self.with_field(Field((("add", box), *cuts)))
+
+    def with_ra_range(self, ra: tuple[float, float], fallback_dec: tuple[float, float]) -> Study:
+        """Give the active field this range of RA or, if that misses it, start a box there."""
+        band, bounds = Box(ra), self.field.bounds()
+        if not any(
+            west < other_east and other_west < east
+            for west, east in band.lon_intervals
+            for other_west, other_east in self.field.ra_intervals()
+        ):
+            return self.with_box(Box(ra, fallback_dec))
+        if self.field.added == [bounds]:
+            return self.with_box(Box(ra, bounds.lat))
+        *earlier, (operation, last) = self.field.steps
+        again = operation == "intersect" and isinstance(last, Box) and last == Box(last.lon)
+        return self.with_field((Field(tuple(earlier)) if again else self.field) & band)
+
+    def with_new_field(self) -> Study:
+        """Add a copy of the active field, and make it the active one."""
+        candidates = (f"Field {k + 1}" for k in range(len(self.fields), 2 * len(self.fields) + 1))
+        name = next(name for name in candidates if name not in self.names)
+        return replace(self, fields=(*self.fields, (name, self.field)), active=name)
+
+    def without_field(self) -> Study:
+        if len(self.fields) == 1:
+            raise HalodashError("The only field cannot be deleted.")
+        fields = tuple(pair for pair in self.fields if pair[0] != self.active)
+        return replace(self, fields=fields, active=fields[-1][0])
+
+    def renamed(self, name: str) -> Study:
+        name = name.strip()
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            raise HalodashError(f"A field's name needs from 1 to {MAX_NAME_LENGTH} characters.")
+        if name != self.active and name in self.names:
+            raise HalodashError("Another field has that name.")
+        fields = tuple((name if old == self.active else old, field) for old, field in self.fields)
+        return replace(self, fields=fields, active=name)

@@ -1,0 +1,132 @@
+"""A real server and a real browser, for the tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).parent.parent
+PANEL_SERVE = [sys.executable, "-m", "panel", "serve", "app.py", "--address", "127.0.0.1"]
+HALODASH_SERVE = [sys.executable, "-m", "halodash", "serve"]
+
+# Bokeh's views by their models' names, and the page position of a point in a plot's data.
+HELPERS = """
+window.model = (name) => window.Bokeh?.documents[0]?.get_model_by_name(name)
+window.view = (name) => model(name) && Bokeh.index.find_one(model(name))
+window.pixel = (name, x, y) => {
+  const plot = view(name), box = plot.canvas_view.el.getBoundingClientRect()
+  return [box.left + plot.frame.x_scale.compute(x), box.top + plot.frame.y_scale.compute(y)]
+}
+"""
+
+
+@contextmanager
+def chromium():
+    """Chromium on PATH, or else Playwright's own. Without either, this fails."""
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=next(found, None))
+
+
+class Server:
+    def __init__(self, command, log, cwd=ROOT, env=None):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url, self._log = f"http://localhost:{self.port}/", Path(log)
+        with self._log.open("w") as output:
+            self.process = subprocess.Popen(
+                [*map(str, command), "--port", str(self.port)],
+                cwd=cwd,
+                env=os.environ | (env or {}),
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+
+    def __enter__(self):
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and self.process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.03)
+        self.process.kill()
+        raise RuntimeError(f"The server did not start:\n{self.log}")
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+
+class Tab:
+    """A page that notes every error and every request that leaves the server."""
+
+    def __init__(self, browser, url, size=(1440, 900), ready="sky", **options):
+        viewport = {"width": size[0], "height": size[1]}
+        self.page = page = browser.new_page(viewport=viewport, **options)
+        self.errors, self.outside = [], []
+        own = url.split("/")[2]
+
+        def note_request(request):
+            if request.url.startswith("http") and request.url.split("/")[2] != own:
+                self.outside.append(request.url)
+
+        page.on("pageerror", lambda error: self.errors.append(error.stack))
+        page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        page.on("request", note_request)
+        page.add_init_script(HELPERS)
+        page.set_default_timeout(60_000)
+        page.goto(url)
+        if ready:
+            page.wait_for_function(
+                f"view('{ready}')?.has_finished() && view('{ready}').frame.bbox.width > 100"
+            )
+
+    def drag(self, plot, *points, release=True):
+        """Drag through points given in a plot's data coordinates."""
+        first, *rest = (self.page.evaluate("p => pixel(...p)", [plot, *point]) for point in points)
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        for pixel in rest:
+            self.page.mouse.move(*pixel, steps=4)
+        if release:
+            self.page.mouse.up()
+
+    def use_tool(self, plot, tool):
+        self.page.evaluate(
+            "([plot, tool]) => { model(plot).toolbar.tools.find(t => t.type == tool).active = true }",
+            [plot, tool],
+        )
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def box(self, label):
+        return self.page.get_by_role("textbox", name=label)
+
+    def type(self, label, text):
+        self.box(label).fill(text)
+        self.box(label).press("Enter")
+
+    def choose(self, index, option):
+        """Pick from the page's `index`th visible drop-down list."""
+        self.page.get_by_role("combobox").nth(index).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    @property
+    def count(self):
+        return self.page.locator(".count")
+
+    @property
+    def slope(self):
+        return self.page.locator(".slope")
