@@ -31,7 +31,7 @@ def store_upload(folder: Path, filename: str, content: bytes) -> Path:
         raise HalodashError("Upload a file that ends in .fits, .parquet, .csv, .ecsv or .vot.")
     if len(content) > MAX_UPLOAD_BYTES:
         raise HalodashError(
-            f"An upload may be {MAX_UPLOAD_BYTES // 2**20} MiB: put larger files in the data folder."
+            f"An upload may be {MAX_UPLOAD_BYTES // 2**20} MiB: copy this to the data folder."
         )
     uploads = folder.resolve() / "uploads"
     stem, _, ending = name.partition(".")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import panel as pn
 import panel_material_ui as pmui
+from panel_material_ui.template import Page
 
 from halodash.study import Source
 
@@ -23,13 +24,21 @@ from .views.results import Results, Summary
 from .views.sky_map import SkyView
 
 _THEME = {
-    "chart_style": "classic",
-    "palette": {"primary": {"main": "#3b5fa8"}},
-    "typography": {"fontSize": 12, "button": {"textTransform": "none"}},
+    scheme: {
+        "chart_style": "classic",
+        "palette": {"primary": {"main": primary}},
+        "typography": {"fontSize": 13, "button": {"textTransform": "none"}},
+    }
+    for scheme, primary in [("light", "#35589f"), ("dark", "#8fb4f5")]
+}
+_STYLE = {
+    "& .title": {"fontSize": "1.4rem"},
+    "& .header": {"backgroundColor": "#253a66", "backgroundImage": "none", "color": "white"},
+    "& .MuiToolbar-root": {"minHeight": 48},
 }
 
 
-def build_page(source: Source, data_dir: Path) -> pmui.Page:
+def build_page(source: Source, data_dir: Path) -> Page:
     state = State(source)
     sky = SkyView(state)
     distances = DistanceMap(state)
@@ -46,7 +55,7 @@ def build_page(source: Source, data_dir: Path) -> pmui.Page:
         width=370,
         styles={"border-left": "1px solid #8884", "overflow-y": "auto"},
     )
-    page = pmui.Page(
+    page = Page(
         title="halodash",
         header=[_title(state), _undo(state)],
         sidebar=[
@@ -58,7 +67,7 @@ def build_page(source: Source, data_dir: Path) -> pmui.Page:
         sidebar_width=270,
         busy_indicator=None,
         theme_config=_THEME,
-        sx={"& .title": {"fontSize": "1.4rem"}, "& .MuiToolbar-root": {"minHeight": 48}},
+        sx=_STYLE,
     )
     state.dark = bool(page.dark_theme)
     page.param.watch(lambda event: setattr(state, "dark", event.new), "dark_theme")

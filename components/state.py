@@ -63,7 +63,7 @@ class State(param.Parameterized):
     fitting: bool = _holding(False)
 
     def __init__(self, source: Source) -> None:
-        super().__init__()
+        param.Parameterized.__init__(self)
         self._history: list[Study] = []
         self._dragged_at = 0.0
         self._fitted: Study | None = None

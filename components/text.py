@@ -31,7 +31,9 @@ class Readout(JSComponent):
     _stylesheets = [Path(__file__).with_name("text.css").read_text()]  # noqa: RUF012
 
     def __init__(self, html: str = "", **params: Any) -> None:
-        super().__init__(html=html, **{"sizing_mode": "stretch_width", "margin": (0, 12)} | params)
+        JSComponent.__init__(
+            self, html=html, **{"sizing_mode": "stretch_width", "margin": (0, 12)} | params
+        )
 
 
 def line(text: str, kind: str = "note") -> str:

@@ -77,7 +77,9 @@ class Halo:
             if (intensity <= self._envelope[cells]).all():
                 break
             # A peak lay between a cell's corners.
-            np.maximum.at(self._envelope, cells, np.where(intensity > self._envelope[cells], 2 * intensity, 0))
+            np.maximum.at(
+                self._envelope, cells, np.where(intensity > self._envelope[cells], 2 * intensity, 0)
+            )
         kept = random.random(n_trials) * self._envelope[cells] < intensity
         return positions[kept].to("icrs"), mu[kept], share[cells[kept]]
 
@@ -127,7 +129,7 @@ def draw_mock(
         seen &= (field - _CENTRE).contains(positions)
         positions, mu_true, sigma = positions[seen], mu_true[seen], sigma[seen]
 
-        # The error, given that it puts the star in the window. Mirrored to stay in ndtr's fine tail.
+        # The error, given that it puts the star in the window. Mirrored into ndtr's precise tail.
         side = np.where(mu_true < np.mean(window.mu), -1, 1)
         ends = ndtr(side * (np.array(window.mu)[:, None] - mu_true) / np.maximum(sigma, 1e-12))
         z = side * ndtri(ends[0] + random.random(len(mu_true)) * (ends[1] - ends[0]))
@@ -136,7 +138,9 @@ def draw_mock(
         batches.append(np.array([positions.lon, positions.lat, mu, sigma, mu_true]))
         n_drawn, n_tried = n_drawn + len(mu), n_tried + n_trials
         if n_tried >= 2 * _BATCH and n_drawn < 1e-4 * n_tried:
-            raise HalodashError("The field is empty, or too thin for its extent, to draw a mock in.")
+            raise HalodashError(
+                "The field is empty, or too thin for its extent, to draw a mock in."
+            )
     return synthetic_table(*np.hstack(batches)[:, :n_stars])
 
 

@@ -104,7 +104,7 @@ class Tab:
 
     def use_tool(self, plot, tool):
         self.page.evaluate(
-            "([plot, tool]) => { model(plot).toolbar.tools.find(t => t.type == tool).active = true }",
+            "([p, tool]) => { model(p).toolbar.tools.find(t => t.type == tool).active = true }",
             [plot, tool],
         )
 
@@ -121,7 +121,7 @@ class Tab:
     def choose(self, index, option):
         """Pick from the page's `index`th visible drop-down list."""
         self.page.get_by_role("combobox").nth(index).click()
-        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.get_by_role("listbox").get_by_text(option, exact=True).click()
 
     @property
     def count(self):

@@ -38,11 +38,13 @@ class CatalogControls(Controls):
             max_file_size=MAX_UPLOAD_BYTES,
             variant="outlined",
             align="center",
-            **RIGHT | {"sizing_mode": "fixed", "width": 96},
+            **RIGHT | {"sizing_mode": None, "width": 96},
         )
         self._sigma = pmui.TextInput(label="Error in μ (mag)", **LEFT)
         self._status = Readout()
-        self._roles = {name: pmui.Select(label=role.label, **COMPACT) for name, role in ROLES.items()}
+        self._roles = {
+            name: pmui.Select(label=role.label, **COMPACT) for name, role in ROLES.items()
+        }
         self._columns = folded("Columns", *self._roles.values())
 
         self.on_input(self._choice, lambda name: state.open(self._sources[name]))

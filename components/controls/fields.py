@@ -28,7 +28,9 @@ class FieldControls(Controls):
         super().__init__(state)
         self._choice = pmui.Select(label="Field", **LEFT)
         button = {"size": "small", "margin": 0, "align": "center", "width": 34}
-        self._new = pmui.IconButton(icon="add", label="New field", description="New field", **button)
+        self._new = pmui.IconButton(
+            icon="add", label="New field", description="New field", **button
+        )
         self._delete = pmui.IconButton(
             icon="delete", label="Delete field", **button | {"margin": (0, 8, 0, 0)}
         )

@@ -30,7 +30,8 @@ class FitControls(Controls):
         self.on_input(
             self._models,
             lambda chosen: state.edit(
-                "fit", lambda study: replace(study, models=tuple(n for n in PROFILES if n in chosen))
+                "fit",
+                lambda study: replace(study, models=tuple(n for n in PROFILES if n in chosen)),
             ),
         )
         self.follow(self._show, "study", "preview", "fitting")

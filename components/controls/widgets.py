@@ -20,7 +20,7 @@ class Controls(Viewer):
     """A group of widgets whose handlers hear the user's changes, but not the state's."""
 
     def __init__(self, state: State) -> None:
-        super().__init__()
+        Viewer.__init__(self)
         self._state = state
         self._showing = False
 
@@ -62,7 +62,8 @@ def folded(title: str, *objects: Any) -> pmui.Details:
         outlined=False,
         elevation=0,
         scrollable_height=600,
-        margin=(0, 4),
+        margin=(2, 12),
+        sx={"& .MuiTypography-root": {"fontSize": "13px"}},
         sizing_mode="stretch_width",
     )
 

@@ -31,7 +31,9 @@ class WindowControls(Controls):
 
         self.on_input(self._slider, self._dragged)
         self.on_input(self._mu, lambda text: self._set(lambda: Window(*parse_range(text))))
-        self.on_input(self._kpc, lambda text: self._set(lambda: Window.from_kpc(*parse_range(text))))
+        self.on_input(
+            self._kpc, lambda text: self._set(lambda: Window.from_kpc(*parse_range(text)))
+        )
         self.follow(self._show, "study", "catalog")
 
     def _set(self, window: Callable[[], Window], dragging: bool = False) -> None:

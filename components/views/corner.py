@@ -32,7 +32,7 @@ class CornerPlot(StagedView):
         super().__init__()
         self._state = state
         self._model = pmui.RadioButtonGroup(options=[], visible=False, **TOGGLE)
-        self._figure = plot("corner", min_border=0, outline_line_alpha=0)
+        self._figure = plot("corner", min_border=0, outline_line_width=0)
         self._figure.axis.visible = False
         self._sources = {
             name: models.ColumnDataSource({key: [] for key in keys}, name=f"corner {name}")
@@ -60,7 +60,9 @@ class CornerPlot(StagedView):
             fits = sorted(snapshot.result.fits, key=lambda fit: len(fit.parameters))
             options = {fit.model.capitalize(): fit.model for fit in fits}
             if options != self._model.options:
-                self._model.param.update(options=options, value=fits[-1].model, visible=len(fits) > 1)
+                self._model.param.update(
+                    options=options, value=fits[-1].model, visible=len(fits) > 1
+                )
         model = self._model.value
         if not self.changed("corner", snapshot, model, state.fitting, state.fit_is_stale):
             return
@@ -72,7 +74,9 @@ class CornerPlot(StagedView):
             status = "1, 2 and 3σ contours\n" * (n > 1) + "median, 68% interval"
             if not fit.converged:
                 status = "sampling…" if state.fitting else "not converged"
-            rows["labels"].append((n - 1 + _SIDE, n - 1 + _SIDE, status, "top_right", 0, -4, 4, "11px"))
+            rows["labels"].append(
+                (n - 1 + _SIDE, n - 1 + _SIDE, status, "top_right", 0, -4, 4, "11px")
+            )
             self._figure.x_range.update(start=-0.17 * n, end=n)
             self._figure.y_range.update(start=-0.14 * n, end=n)
         for name, keys in _COLUMNS.items():
@@ -83,10 +87,9 @@ class CornerPlot(StagedView):
     def __panel__(self) -> pn.Column:
         return pn.Column(
             pn.Row(pn.HSpacer(), self._model, sizing_mode="stretch_width", margin=(0, 8)),
-            pn.pane.Bokeh(
-                self._figure, sizing_mode="stretch_both", min_height=250, max_height=380, margin=4
-            ),
+            pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", min_height=250, margin=4),
             sizing_mode="stretch_both",
+            styles={"max-height": "420px"},
         )
 
 
@@ -135,7 +138,13 @@ def _panels(rows: Rows, fit: Fit, corner: Corner, strength: float) -> None:
         # Bokeh's plain text has no subscripts, so the name is set in pieces.
         pieces = [
             (parameter.symbol, "bottom_right", -6, 0, "14px"),
-            (parameter.subscript + f"  ({parameter.unit})" * bool(parameter.unit), "bottom_left", -6, 2, "10px"),
+            (
+                parameter.subscript + f"  ({parameter.unit})" * bool(parameter.unit),
+                "bottom_left",
+                -6,
+                2,
+                "10px",
+            ),
         ]
         for text, anchor, along, down, size in pieces:
             label(place(k, n - 1, 0.45, 0), text, anchor, 0, along, 34 + down, size)

@@ -14,6 +14,7 @@ from halodash.maps.distance import modulus_counts
 from halodash.selection.window import Window
 
 from ..state import State
+from ..text import Readout
 from .plots import ACCENT, SELECTION, StagedView, box_sides, on_drawn, plot
 
 
@@ -37,19 +38,8 @@ class Counts(StagedView):
             for name in ("all", "field", "window")
         )
         self._figure.varea("x", 1, "y", source=self._window, color=SELECTION, alpha=0.3)
-        self._figure.line("x", "y", source=self._all, color="#999", legend_label="Catalogue")
-        self._figure.line(
-            "x", "y", source=self._field, color=ACCENT, line_width=2, legend_label="Field"
-        )
-        self._figure.legend[0].update(
-            location="bottom_center",
-            orientation="horizontal",
-            label_text_font_size="11px",
-            glyph_width=12,
-            padding=2,
-            margin=4,
-            border_line_color=None,
-        )
+        self._figure.line("x", "y", source=self._all, color="#999")
+        self._figure.line("x", "y", source=self._field, color=ACCENT, line_width=2)
         on_drawn(self._figure, self._drawn)
         state.watch(self._draw, "catalog", "in_field", "study")
 
@@ -59,7 +49,7 @@ class Counts(StagedView):
             edges, counts = modulus_counts(catalog, slice(None))
             self._all.data = _steps(edges, counts)
             self._figure.x_range.update(start=edges[0], end=edges[-1])
-            self._figure.y_range.update(start=5, end=max(2 * counts.max(), 50))
+            self._figure.y_range.update(start=10, end=max(2 * counts.max(), 50))
         if self.changed("field", catalog.positions, study.field):
             self._field.data = _steps(*modulus_counts(catalog, self._state.in_field))
         if self.changed("window", catalog.positions, study.selection):
@@ -70,10 +60,14 @@ class Counts(StagedView):
         ends = box_sides(geometry, "x")
         self._state.edit("window", lambda study: replace(study, window=Window(*ends)))
 
-    def __panel__(self) -> pn.pane.Bokeh:
-        return pn.pane.Bokeh(
-            self._figure, sizing_mode="stretch_both", margin=(32, 8, 0, 0), styles={"flex": "2 1 0"}
+    def __panel__(self) -> pn.Column:
+        pane = pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0)
+        key = Readout(
+            f'<p class="key"><span style="color: #999">━</span> Catalogue '
+            f'<span style="color: {ACCENT}">━</span> Field</p>',
+            height=29,
         )
+        return pn.Column(key, pane, sizing_mode="stretch_height", width=240, margin=(0, 8, 0, 0))
 
 
 def _steps(edges: Floats, counts: Floats) -> dict[str, Any]:

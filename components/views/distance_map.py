@@ -11,7 +11,7 @@ import panel_material_ui as pmui
 from bokeh import models, palettes
 
 from halodash.maps.coverage import Coverage
-from halodash.maps.distance import band_image, field_image, typical_by_distance
+from halodash.maps.distance import band_image, contrast, field_image
 from halodash.maps.grid import Image
 from halodash.selection.selection import Depth
 from halodash.selection.window import Window
@@ -22,7 +22,7 @@ from ..state import State
 from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn
 
 _SIZE = (560, 280)
-_TITLES = {"contrast": "Density ÷ median at that D⊙", "density": "log₁₀ stars per deg² per kpc"}
+_TITLES = {"contrast": "Density ÷ median at that D⊙", "density": "Stars per deg² per mag"}
 
 
 class DistanceMap(StagedView):
@@ -32,23 +32,29 @@ class DistanceMap(StagedView):
         super().__init__()
         self._state = state
         self._plot = MapPlot("distance", self._draw)
-        self._plot.colours.palette = palettes.Magma256
         self.figure = self._plot.figure
         self.figure.xaxis.axis_label = "Right ascension (deg)"
         self.figure.yaxis.axis_label = "D⊙ (kpc)"
         self._outline = models.ColumnDataSource({key: [] for key in ("l", "r", "b", "t")})
         self.figure.quad(
-            "l", "r", "t", "b", source=self._outline, fill_color=None, color=SELECTION, line_width=1.5
+            "l",
+            "r",
+            "t",
+            "b",
+            source=self._outline,
+            fill_color=None,
+            color=SELECTION,
+            line_width=1.5,
         )
         self._scale = pmui.RadioButtonGroup(
-            options={"Contrast": "contrast", "Density": "density"}, value="contrast", **TOGGLE
+            options={"Density": "density", "Contrast": "contrast"}, value="density", **TOGGLE
         )
         self._band: Image
         self._field: Image
 
         on_drawn(self.figure, self._drawn)
         self._scale.param.watch(lambda _: pn.io.hold()(self._draw)(), "value")
-        state.watch(self._draw, "catalog", "study", "in_field", "dec_in_view")
+        state.watch(self._draw, "catalog", "study", "in_field", "dec_in_view", "dark")
 
     def _draw(self) -> None:
         state, plot = self._state, self._plot
@@ -56,7 +62,10 @@ class DistanceMap(StagedView):
         if self.changed("catalog", catalog.positions):
             near, far = catalog.derived(Depth.of).window.kpc
             far = min(far, 1.3 * catalog.derived(Depth.of).complete.kpc[1])
-            plot.look_at(catalog.derived(Coverage.of).extent("icrs").lon, (near, max(far, near + 1)))
+            plot.look_at(
+                catalog.derived(Coverage.of).extent("icrs").lon, (near, max(far, near + 1))
+            )
+        plot.colour(_TITLES[self._scale.value], palettes.Magma256, state.dark)
         if (grid := plot.grid((0, 2000), _SIZE)) is None:
             return
         if self.changed("band", catalog.positions, grid, state.dec_in_view):
@@ -67,22 +76,21 @@ class DistanceMap(StagedView):
             return
 
         columns = np.isfinite(self._field.values).any(axis=0)
-        values = np.where(columns, self._field.values, self._band.values)
+        images = self._field, self._band
         if self._scale.value == "contrast":
             guide = self._band if np.isfinite(self._band.values).any() else self._field
-            typical = typical_by_distance(guide)
-            values, whole = values / typical, guide.values / typical
+            own, whole = (contrast(image, guide) for image in images)
         else:
-            values, whole = (np.log10(np.maximum(v, 1e-4)) for v in (values, self._band.values))
+            own, whole = (image.values for image in images)
+        values = np.where(columns, own, whole)
         selected = np.outer(study.window.contains(modulus_of(grid.centres[1])), columns)
-        plot.bar.title = _TITLES[self._scale.value]
-        plot.stretch(whole, (1, 98))
+        plot.stretch(whole, (6, 96))
         plot.show("dim", self._band, values)
         plot.show("bright", self._band, np.where(selected, values, np.nan))
 
         ends = grid.x[0] + np.flatnonzero(np.diff(columns, prepend=0, append=0)) * grid.cell[0]
-        near, far = (np.full(len(ends) // 2, kpc) for kpc in study.window.kpc)
-        self._outline.data = {"l": ends[::2], "r": ends[1::2], "b": near, "t": far}
+        bottom, top = (np.full(len(ends) // 2, kpc) for kpc in study.window.kpc)
+        self._outline.data = {"l": ends[::2], "r": ends[1::2], "b": bottom, "t": top}
 
     def _drawn(self, geometry: dict[str, Any]) -> None:
         def change(study: Study) -> Study:
@@ -96,4 +104,4 @@ class DistanceMap(StagedView):
     def __panel__(self) -> pn.Column:
         bar = pn.Row(pn.HSpacer(), self._scale, sizing_mode="stretch_width", margin=(0, 8))
         plot = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=(0, 4))
-        return pn.Column(bar, plot, sizing_mode="stretch_both", styles={"flex": "5 1 0"})
+        return pn.Column(bar, plot, sizing_mode="stretch_both")

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import panel as pn
 from bokeh import models
 from bokeh.events import SelectionGeometry
+from bokeh.models.annotations.legends import ColorBar
+from bokeh.palettes import Greys256
 from bokeh.plotting import figure
 from panel.viewable import Viewer
 
@@ -21,17 +23,25 @@ TOGGLE: dict[str, Any] = {
     "size": "small",
     "variant": "outlined",
     "margin": (6, 4, 0, 4),
-    "sx": {"& .MuiToggleButton-root": {"padding": "1px 8px", "textTransform": "none"}},
+    "sx": {"& .MuiToggleButton-root": {"padding": "1px 8px", "whiteSpace": "nowrap"}},
 }
 _PIXELS_PER_CELL = 2
 _SETTLE_MS = 30
+# Steps that divide 360, so that the labels stay round across the seam.
+_LONGITUDE_TICKS = """
+const low = Math.min(cb_data.start, cb_data.end), high = Math.max(cb_data.start, cb_data.end)
+const steps = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 90]
+const step = steps.find((step) => (high - low) / step <= 6.5) ?? 90 * Math.ceil((high - low) / 540)
+const first = Math.ceil(low / step)
+return Array.from({length: Math.floor(high / step) - first + 1}, (_, k) => (first + k) * step)
+"""
 
 
 class StagedView(Viewer):
     """A view that redoes only those stages of its drawing whose inputs have changed."""
 
     def __init__(self) -> None:
-        super().__init__()
+        Viewer.__init__(self)
         self._inputs: dict[str, tuple[object, ...]] = {}
 
     def changed(self, stage: str, *inputs: object) -> bool:
@@ -42,7 +52,7 @@ class StagedView(Viewer):
 
 def plot(name: str, **options: Any) -> Any:
     """A figure that fills its place, with quiet axes and no tools."""
-    defaults = {
+    defaults: dict[str, Any] = {
         "x_range": models.Range1d(),
         "y_range": models.Range1d(),
         "tools": [],
@@ -75,7 +85,7 @@ def box_sides(geometry: dict[str, Any], axis: str) -> tuple[float, float]:
 
 
 class MapPlot:
-    """A zoomable image over longitude, in a bright layer and a dimmed one, with a colour bar."""
+    """A zoomable image over longitude, in a bright layer and a grey one, with a colour bar."""
 
     def __init__(self, name: str, on_view: Callable[[], None], *tools: Any) -> None:
         box, wheel = models.BoxSelectTool(renderers=[]), models.WheelZoomTool(maintain_focus=False)
@@ -90,18 +100,14 @@ class MapPlot:
         self.figure.xaxis.formatter = models.CustomJSTickFormatter(
             code="return `${+(((tick % 360) + 360) % 360).toFixed(4)}`"
         )
-        self.figure.xaxis.ticker = models.CompositeTicker(
-            tickers=[
-                models.AdaptiveTicker(mantissas=[1, 2, 5], max_interval=10, num_minor_ticks=0),
-                models.AdaptiveTicker(
-                    mantissas=[1.5, 3, 6], min_interval=15, max_interval=60, num_minor_ticks=0
-                ),
-            ]
-        )
+        self.figure.xaxis.ticker = models.CustomJSTicker(major_code=_LONGITUDE_TICKS)
 
-        self.colours = models.LinearColorMapper(nan_color=(0, 0, 0, 0), palette="Viridis256")
-        self.bar = models.ColorBar(
-            color_mapper=self.colours,
+        self._colours = {
+            layer: models.LinearColorMapper(nan_color=(0, 0, 0, 0), palette=["grey"])
+            for layer in ("dim", "bright")
+        }
+        self.bar = ColorBar(
+            color_mapper=self._colours["bright"],
             width=9,
             padding=4,
             title_text_font_style="normal",
@@ -110,14 +116,13 @@ class MapPlot:
         )
         self.figure.add_layout(self.bar, "right")
         self._layers = {}
-        for layer, alpha in ("dim", 0.4), ("bright", 1.0):
+        for layer, colours in self._colours.items():
             empty: dict[str, Any] = {key: [] for key in ("image", "x", "y", "dw", "dh")}
             self._layers[layer] = models.ColumnDataSource(empty, name=f"{name} {layer}")
             self.figure.image(
                 **{key: key for key in empty},
                 source=self._layers[layer],
-                color_mapper=self.colours,
-                global_alpha=alpha,
+                color_mapper=colours,
             )
 
         self._on_view, self._document, self._waiting = on_view, pn.state.curdoc, False
@@ -172,4 +177,11 @@ class MapPlot:
         """Spread the colours over most of `values`."""
         if (finite := values[np.isfinite(values)]).size:
             low, high = np.percentile(finite, percentiles).tolist()
-            self.colours.update(low=low, high=max(high, low + 1e-6))
+            for colours in self._colours.values():
+                colours.update(low=low, high=max(high, low + 1e-6))
+
+    def colour(self, title: str, palette: Sequence[str], dark: bool) -> None:
+        """The selection in `palette` and the rest in grey, both gaining ink as values rise."""
+        self.bar.title = title
+        self._colours["bright"].palette = list(palette[24:] if dark else palette[::-1][4:-16])
+        self._colours["dim"].palette = list(Greys256[36:190] if dark else Greys256[::-1][16:200])

@@ -16,7 +16,7 @@ class Summary(Viewer):
     """What is known of a selection at once, with no click."""
 
     def __init__(self, state: State) -> None:
-        super().__init__()
+        Viewer.__init__(self)
         self._state, self._readout = state, Readout(css_classes=["summary"])
         self._remarks = ""
         state.watch(self._show, "in_field", "study", "preview")
@@ -55,7 +55,7 @@ class Results(Viewer):
     """The BIC table, with each model's progress and estimates."""
 
     def __init__(self, state: State) -> None:
-        super().__init__()
+        Viewer.__init__(self)
         self._state, self._readout = state, Readout(css_classes=["results"])
         state.watch(self._show, "snapshot", "fitting", "study")
 

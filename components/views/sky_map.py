@@ -26,9 +26,9 @@ _AXES = {
 }
 _QUANTITIES = {
     "density": ("Stars per deg²", palettes.Magma256),
-    "distance": ("Mean D⊙ (kpc)", palettes.Viridis256[::-1]),
+    "distance": ("Mean D⊙ (kpc)", palettes.Viridis256),
 }
-_SIZE = (900, 440)
+_SIZE = (760, 400)
 
 
 class SkyView(StagedView):
@@ -53,7 +53,7 @@ class SkyView(StagedView):
         on_drawn(self._plot.figure, self._drawn)
         self._quantity.param.watch(lambda _: pn.io.hold()(self._draw)(), "value")
         self._frame.param.watch(lambda event: setattr(state, "frame", event.new), "value")
-        state.watch(self._draw, "catalog", "frame", "study")
+        state.watch(self._draw, "catalog", "frame", "study", "dark")
 
     def share_ra_with(self, other: Any) -> None:
         """Keep another plot's RA range the same as this one's, while this one shows RA."""
@@ -73,6 +73,7 @@ class SkyView(StagedView):
             plot.figure.x_range.tags = [frame]
             plot.figure.xaxis.axis_label, plot.figure.yaxis.axis_label = _AXES[frame]
             self._look_at(None)
+        plot.colour(*_QUANTITIES[self._quantity.value], state.dark)
         if (grid := plot.grid((-90, 90), _SIZE)) is None:
             return
         if self.changed("view", stars, frame, grid):
@@ -80,7 +81,6 @@ class SkyView(StagedView):
             state.dec_in_view = grid.y if frame == "icrs" else (-90.0, 90.0)
         if self.changed("image", self._map, study.window, self._quantity.value):
             self._image = self._map.image(study.window, self._quantity.value)
-            plot.bar.title, plot.colours.palette = _QUANTITIES[self._quantity.value]
             plot.stretch(self._image.values, (1, 98.5))
             plot.show("dim", self._image)
         if self.changed("field", self._image, study.field):
@@ -139,7 +139,9 @@ class SkyView(StagedView):
         return pn.Column(bar, plot, sizing_mode="stretch_both")
 
 
-def _lines(shape: Shape, frame: Frame, view: tuple[float, float]) -> Iterator[tuple[Floats, Floats]]:
+def _lines(
+    shape: Shape, frame: Frame, view: tuple[float, float]
+) -> Iterator[tuple[Floats, Floats]]:
     """A shape's outline on the map, once for each turn of longitude in which it shows."""
     outline = shape.outline().to(frame)
     lon, lat = np.unwrap(outline.lon, period=360), outline.lat

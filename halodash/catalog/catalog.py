@@ -18,7 +18,9 @@ from halodash.sky.field import Field
 from halodash.sky.frames import Frame, Positions, wrap
 
 T = TypeVar("T")
-SYNTHETIC = "synthetic"  # a column of ones under this name marks a mock, and survives every file format
+SYNTHETIC = (
+    "synthetic"  # a column of ones under this name marks a mock, and survives every file format
+)
 
 
 @dataclass(frozen=True, eq=False)

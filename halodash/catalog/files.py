@@ -69,7 +69,9 @@ def write_table(table: Table, path: Path, *, overwrite: bool = False) -> None:
                 table.write(draft, format=kind)
             draft.replace(path)
     except OSError as error:
-        raise HalodashError(f"{path} cannot be written: {os.strerror(error.errno or 0)}.") from error
+        raise HalodashError(
+            f"{path} cannot be written: {os.strerror(error.errno or 0)}."
+        ) from error
 
 
 def _known_format(path: Path) -> str:

@@ -29,7 +29,9 @@ def progress_bars() -> Iterator[Callable[[HaloResult], None]]:
     """A callback that shows each model's chain growing, on standard error if that is a terminal."""
     console = Console(stderr=True)
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
         tasks: dict[str, TaskID] = {}
 
         def update(result: HaloResult) -> None:

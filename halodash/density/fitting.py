@@ -22,6 +22,7 @@ from halodash.inference.sampler import MAX_STEPS
 from halodash.selection.selection import Sample, Selection
 from halodash.selection.window import Window
 from halodash.sky.frames import Sun
+from halodash.sky.notation import format_field
 
 _threads = ThreadpoolController()
 
@@ -59,7 +60,7 @@ class HaloResult(Comparison):
         """What `halodash fit --json` prints."""
 
         def described(window: Window | None) -> dict[str, Any] | None:
-            return window and {"mu": list(window.mu), "distance": list(window.kpc)}
+            return {"mu": list(window.mu), "distance": list(window.kpc)} if window else None
 
         return {
             "halodash": version("halodash"),
@@ -69,10 +70,7 @@ class HaloResult(Comparison):
             "seconds": self.seconds,
             "seed": self.seed,
             "sun": asdict(self.sun),
-            "field": [
-                {"operation": operation, "shape": type(shape).__name__.lower()} | asdict(shape)
-                for operation, shape in self.selection.field.steps
-            ],
+            "field": format_field(self.selection.field),
             "requested_window": described(self.selection.window),
             "window": described(self.window),
             "shorter_window": described(self.shorter_window),

@@ -26,7 +26,7 @@ def gaussian(mu_observed: Floats, sigma: Floats, mu_true: Floats) -> Floats:
     """The error kernel (Suzuki eq. 27). The arguments broadcast."""
     squared = ((mu_observed - mu_true) / sigma) ** 2
     # Denormal numbers would slow the matrix product a hundredfold.
-    return np.exp(-np.minimum(squared, 400) / 2) / (np.sqrt(2 * np.pi) * sigma)
+    return np.asarray(np.exp(-np.minimum(squared, 400) / 2) / (np.sqrt(2 * np.pi) * sigma))
 
 
 def inclusion(window: Window, sigma: Floats, mu_true: Floats) -> Floats:
@@ -35,7 +35,9 @@ def inclusion(window: Window, sigma: Floats, mu_true: Floats) -> Floats:
     # Mirrored about the window's middle, so that both tails are differences of small numbers.
     outside = np.abs(mu_true - (window.near + window.far) / 2) - (window.far - window.near) / 2
     beyond = outside + window.far - window.near
-    return np.asarray(ndtr(-np.minimum(outside / sigma, 20)) - ndtr(-np.minimum(beyond / sigma, 21)))
+    return np.asarray(
+        ndtr(-np.minimum(outside / sigma, 20)) - ndtr(-np.minimum(beyond / sigma, 21))
+    )
 
 
 def sightline_panels(

@@ -62,7 +62,9 @@ class DensityLikelihood:
         finer._resolve(resolutions)
         return finer
 
-    def _enough(self, term: Term, counts: Resolution, theta: Floats, tolerance: float) -> Resolution:
+    def _enough(
+        self, term: Term, counts: Resolution, theta: Floats, tolerance: float
+    ) -> Resolution:
         """Add nodes along each axis until doubling them changes ln L by under `tolerance`."""
         quadrature = len(counts) - 1
         while True:

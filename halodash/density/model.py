@@ -45,7 +45,9 @@ class Model:
                     f"The {self.name} model has no parameter '{name}': it has {', '.join(known)}."
                 )
             low, high = known[name].low, known[name].high
-            if not (low <= value <= high and np.isfinite(value)) or (known[name].scan and not value):
+            if not (low <= value <= high and np.isfinite(value)) or (
+                known[name].scan and not value
+            ):
                 raise HalodashError(f"{name} must lie between {low:g} and {high:g}, not {value:g}.")
         return np.array([values.get(name, known[name].start) for name in known], dtype=float)
 

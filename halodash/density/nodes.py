@@ -119,7 +119,7 @@ class NodeWeights:
         n_stars = len(self._coordinates[0])
         for first in range(0, n_stars, _CHUNK):
             unit = np.zeros((_MAX_AXES, min(_CHUNK, n_stars - first)))
-            for k in np.flatnonzero(self.spans):
+            for k in np.flatnonzero(self.spans).tolist():
                 values = self._coordinates[k][first : first + _CHUNK]
                 unit[k - len(axes)] = (values - self._low[k]) / self.spans[k]
             _add_polynomials(unit, panels, orders, points, scales, cells)

@@ -14,7 +14,7 @@ PROFILES: dict[str, type[Profile]] = {}
 
 
 def slope(name: str, subscript: str, start: float) -> Parameter:
-    """A slope. Suzuki's prior has no upper bound, which leaves a broken law's posterior improper."""
+    """A slope. Without an upper bound, as in Suzuki, a broken law's posterior is improper."""
     return Parameter(name, "α", subscript, 0.0, 20.0, start)
 
 

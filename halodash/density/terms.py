@@ -49,7 +49,9 @@ class Stars:
     sigma: Floats
 
     def __getitem__(self, chosen: Mask) -> Stars:
-        return self if chosen.all() else Stars(self.chord[chosen], self.mu[chosen], self.sigma[chosen])
+        return (
+            self if chosen.all() else Stars(self.chord[chosen], self.mu[chosen], self.sigma[chosen])
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +155,8 @@ class SharpStars:
     def at(self, resolution: Resolution) -> Integrals:
         sun, stars = self._sun, self._stars
         nodes = self._nodes.at(resolution[:-1], self.start[:-1])
-        if len(stars.mu) <= max(np.count_nonzero(nodes.weights), _FEW):
-            weights = np.ones(len(stars.mu))
+        if len(stars.mu) <= max(int(np.count_nonzero(nodes.weights)), _FEW):
+            weights: Floats = np.ones(len(stars.mu))
         else:
             used = np.nonzero(nodes.weights)
             weights = nodes.weights[used]

@@ -41,7 +41,9 @@ class Corner:
         bins = np.floor(scaled * _BINS).astype(int).T
         shown = (bins >= 0) & (bins < _BINS)
 
-        counts = [np.bincount(row[ok], minlength=_BINS) for row, ok in zip(bins, shown, strict=True)]
+        counts = [
+            np.bincount(row[ok], minlength=_BINS) for row, ok in zip(bins, shown, strict=True)
+        ]
         contours = {}
         for i, j in combinations(range(len(bins)), 2):
             cells = (bins[j] * _BINS + bins[i])[shown[i] & shown[j]]

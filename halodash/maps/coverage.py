@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from halodash.arrays import Floats, Indices
+from halodash.arrays import Floats, Indices, Mask
 from halodash.catalog.catalog import Catalog
 from halodash.maps.grid import Grid
 from halodash.sky.field import Field
@@ -45,8 +46,16 @@ class Coverage:
         def nearby(values: Floats, size: int) -> Floats:
             return np.asarray(ndimage.uniform_filter(values, size, mode=("nearest", "wrap")))
 
+        # Where stars are sparse, and in the slivers near the poles, cells are empty by chance.
+        enclosed = closing(counts > 0, (3, 5))
+        for row, lat in enumerate(grid.centres[1]):
+            if abs(lat) > 60:
+                enclosed[row] = closing(enclosed[row], int(4 / np.cos(np.radians(lat))) | 1)
+        by_chance = enclosed & (nearby(counts, 5) < _STARS_PER_CELL / 2)
+        filled = (counts > 0) | by_chance
+
         # A cell on the survey's edge is covered in the ratio of its count to its inner neighbours'.
-        inner = (nearby((counts > 0) * 1.0, 3) > 0.85) * 1.0
+        inner = (nearby(filled * 1.0, 3) > 0.85) * 1.0
         weight = nearby(inner, 5)
         usual = np.where(weight > 0.01, nearby(counts * inner, 5) / np.maximum(weight, 0.01), 0)
         share = np.maximum(inner, np.minimum(counts / np.maximum(usual, 1), 1))
@@ -58,12 +67,18 @@ class Coverage:
         rows = np.minimum((sky.lat + 90) / cell, self.grid.ny - 1)
         return rows.astype(int), (sky.lon / cell).astype(int)
 
-    def column_areas(self, field: Field, ra: tuple[float, float], n_columns: int) -> Floats:
-        """Surveyed square degrees of `field` in equal columns across an unwrapped range of RA."""
-        dec = np.clip(field.bounds().lat, *self.extent("icrs").lat)
-        if dec[0] == dec[1]:
-            return np.zeros(n_columns)
-        grid = Grid(ra, (dec[0], dec[1]), n_columns, 200)
+    def holds(self, positions: Positions) -> Mask:
+        """Which positions are well inside the survey."""
+        return np.asarray(self._interior[self._cells(positions.to("icrs"))])
+
+    @cached_property
+    def _interior(self) -> Mask:
+        return np.asarray(ndimage.minimum_filter(self.share > 0, 3, mode=("nearest", "wrap")))
+
+    def column_areas(self, field: Field, ra: tuple[float, float], n: int) -> Floats:
+        """`field`'s surveyed square degrees in `n` columns across `ra`."""
+        south, north = np.clip(field.bounds().lat, *self.extent("icrs").lat)
+        grid = Grid(ra, (south, north), n, 200)
         points = grid.positions("icrs")
         shares = (self.share[self._cells(points)] * field.contains(points)).reshape(grid.ny, -1)
         return np.asarray((shares * grid.solid_angles).sum(axis=0))
@@ -91,6 +106,11 @@ class Coverage:
         sizes = np.bincount(patch)
         large = [k for k in np.argsort(-sizes)[:_MAX_PATCHES] if sizes[k] > 0.01 * len(patch)]
         return [self.stars[patch == k] for k in large] if len(large) > 1 else []
+
+
+def closing(occupied: Mask, size: int | Sequence[int]) -> Mask:
+    """`occupied`, with gaps narrower than `size` cells filled."""
+    return np.asarray(ndimage.minimum_filter(ndimage.maximum_filter(occupied, size), size))
 
 
 def box_about(points: Positions) -> Box:

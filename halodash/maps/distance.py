@@ -11,10 +11,10 @@ from halodash.maps.coverage import Coverage
 from halodash.maps.grid import Grid, Image
 from halodash.selection.selection import Depth
 from halodash.sky.field import Field
-from halodash.sky.frames import distance_of
+from halodash.sky.frames import LN_DISTANCE_PER_MAG, distance_of
 from halodash.sky.shapes import Box
 
-_STARS_PER_KERNEL = 120
+_STARS_PER_KERNEL = 300
 _MODULUS_BIN = 0.1
 
 
@@ -24,13 +24,13 @@ def distances(catalog: Catalog) -> Floats:
 
 
 def field_image(catalog: Catalog, field: Field, stars: Indices, grid: Grid) -> Image:
-    """Stars per square degree and kpc, for the `stars` of a field."""
+    """Stars per square degree and magnitude, for the `stars` of a field."""
     counts = grid.count(catalog.positions.lon[stars], catalog.derived(distances)[stars])
     return _per_area(counts, catalog, field, grid)
 
 
 def band_image(catalog: Catalog, dec: tuple[float, float], grid: Grid) -> Image:
-    """Stars per square degree and kpc, for a band of declination."""
+    """Stars per square degree and magnitude, for a band of declination."""
     sky, distance = catalog.positions, catalog.derived(distances)
     south, north = catalog.derived(Coverage.of).extent("icrs").lat
     if dec[0] > south or dec[1] < north:
@@ -45,21 +45,22 @@ def _per_area(counts: Floats, catalog: Catalog, field: Field, grid: Grid) -> Ima
     distance = grid.centres[1]
     surveyed = np.outer((distance >= near) & (distance <= far), areas > 0.02 * areas.max())
 
+    magnitudes = grid.cell[1] / distance / LN_DISTANCE_PER_MAG
     typical = np.median(counts.sum(axis=1) / np.maximum(surveyed.sum(axis=1), 1))
     cells = np.clip(np.sqrt(_STARS_PER_KERNEL / (4 * np.pi * max(typical, 1e-3))), 0.6, 5)
     above, below = (
         ndimage.gaussian_filter(x * surveyed, cells, mode="constant", truncate=3)
-        for x in (counts, areas * grid.cell[1])
+        for x in (counts, areas * magnitudes[:, None])
     )
     return Image(grid, np.divide(above, below, np.full(counts.shape, np.nan), where=surveyed))
 
 
-def typical_by_distance(image: Image) -> Floats:
-    """The median across RA at each distance, shape (ny, 1); NaN where that is no guide."""
-    ordered = np.sort(image.values, axis=1)  # NaN goes last
+def contrast(image: Image, guide: Image) -> Floats:
+    """Density over `guide`'s median across RA at the same distance."""
+    ordered = np.sort(guide.values, axis=1)  # NaN goes last
     middle = np.isfinite(ordered).sum(axis=1, keepdims=True) // 2
     medians = np.take_along_axis(ordered, middle, axis=1)
-    return np.where(medians > 0, medians, np.nan)
+    return image.values / np.where(medians > 0, medians, np.nan)
 
 
 def modulus_counts(catalog: Catalog, stars: Indices | slice) -> tuple[Floats, Floats]:

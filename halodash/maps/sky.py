@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from halodash.arrays import Floats
 from halodash.catalog.catalog import Catalog
-from halodash.maps.coverage import Coverage
+from halodash.maps.coverage import Coverage, closing
 from halodash.maps.distance import distances
 from halodash.maps.grid import Grid, Image
 from halodash.selection.window import Window
@@ -17,7 +17,7 @@ from halodash.sky.frames import Frame
 
 Quantity = Literal["density", "distance"]
 
-_STARS_PER_KERNEL = 30
+_STARS_PER_KERNEL = 100
 
 
 class SkyMap:
@@ -34,15 +34,16 @@ class SkyMap:
 
         # A cell is surveyed if stars lie on all sides of it, within a few times their spacing.
         occupied = self._count(self._sky.lat) > 0
+        inside = self._coverage.holds(self.centres).reshape(occupied.shape)
         dx, dy = self.grid.cell
         size = [1 + 2 * int(1.6 * side / step) for step in (dy, dx * squeeze)]
-        self._surveyed = ndimage.minimum_filter(ndimage.maximum_filter(occupied, size), size)
+        self._surveyed = closing(occupied, size) | inside
 
     def _count(self, lat: Floats, values: Floats | None = None) -> Floats:
         return self.grid.count(self._sky.lon, lat, values, ordered=self._sky.frame == "icrs")
 
     def image(self, window: Window, quantity: Quantity) -> Image:
-        """Stars per square degree, or their mean distance in kpc, smoothed as their number needs."""
+        """Stars per square degree, or their mean distance in kpc, smoothed to even noise."""
         lat = np.where(window.contains(self._catalog.mu), self._sky.lat, np.nan)
         counts = self._count(lat)
         per_cell = counts.sum() / max(self._surveyed.sum(), 1)

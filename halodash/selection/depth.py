@@ -93,7 +93,7 @@ def _collapse_in(all_counts: np.typing.NDArray[np.intp], edges: Floats) -> float
 def _poisson_regression(
     design: Floats, counts: np.typing.NDArray[np.intp]
 ) -> tuple[Floats, Floats, Floats]:
-    """Coefficients, covariances and ln L of log-linear models; `design` is (models, bins, terms)."""
+    """Coefficients, covariances and ln L of log-linear designs, shape (models, bins, terms)."""
     ridge = 1e-3 * np.eye(design.shape[-1])  # keeps the rate finite where the counts are all zero
     ln_mean = np.broadcast_to(np.log(counts + 0.5), design.shape[:2])
     for _ in range(25):

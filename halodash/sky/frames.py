@@ -110,8 +110,9 @@ class Sun:
     def chords(self, directions: Floats) -> Floats:
         """2 sin(psi / 2), where psi is the angle of Galactic unit vectors from the centre."""
         cos_psi = np.tensordot(-self.position / self.radius, directions, axes=1)
-        return np.sqrt(np.maximum(2 - 2 * cos_psi, 1e-12))
+        return np.asarray(np.sqrt(np.maximum(2 - 2 * cos_psi, 1e-12)))
 
     def radii(self, chords: Floats, distance: Floats) -> Floats:
         """Galactocentric radii in kpc of points at `distance` along sightlines with `chords`."""
-        return np.sqrt((distance - self.radius) ** 2 + distance * self.radius * chords**2)
+        squared = (distance - self.radius) ** 2 + distance * self.radius * chords**2
+        return np.asarray(np.sqrt(squared))
