@@ -23,8 +23,10 @@ STOPWATCH = """() => {
   for (const type of ["pointerup", "wheel", "keydown"])
     addEventListener(type, () => { window.times = {start: performance.now()} }, true)
   Bokeh.documents[0].on_change((event) => {
-    if (event.attr == "data" && event.model.type == "ColumnDataSource")
-      painted(event.model.name?.startsWith("corner") ? "corner" : "plots")
+    if (event.attr == "data" && event.model.type == "ColumnDataSource") {
+      if (!event.model.name?.startsWith("corner")) painted("plots")
+      else if (event.model.get_length() > 0) painted("corner")
+    }
     if (/class="slope">\\d/.test(event.value)) painted("slope")
     if (/>converged<[^]*>converged</.test(event.value)) painted("converged")
   })
@@ -61,12 +63,12 @@ def measure(tab):
     keys = ("plots", "slope")
     row = {}
     row["Box"], row["Box to slope"] = timed(tab, lambda: box(tab), 700, keys)
-    keys = ("corner", "converged")
+    keys = ("first corner", "converged")
 
     def fit():
         tab.button("Fit").click()
 
-    row["Fit to last corner plot"], row["Fit to converged"] = timed(tab, fit, 700, keys, 3)
+    row["Fit to first corner plot"], row["Fit to converged"] = timed(tab, fit, 700, keys, 3)
     tab.use_tool("sky", "LassoSelectTool")
     lasso = [(0, 0), (30, 0), (30, 15), (15, 8), (0, 15)]
     (row["Lasso"],) = timed(tab, lambda: draw(tab, lasso), 700)
@@ -100,6 +102,7 @@ def main(sizes):
                 tab = Tab(browser, server.url)
                 tab.page.wait_for_timeout(5000)
                 tab.page.evaluate(STOPWATCH)
+                tab.use_tool("sky", "BoxSelectTool")
                 (row["Box, link_selections"],) = timed(tab, lambda t=tab: box(t), 4000, repeats=5)
                 tab.page.close()
             print("\n".join(f"  {name}: {ms} ms" for name, ms in row.items()), flush=True)

@@ -5,7 +5,6 @@ import os
 import holoviews as hv
 import pandas as pd
 import panel as pn
-from bokeh.models import BoxSelectTool
 from holoviews.operation import histogram
 from holoviews.operation.datashader import rasterize
 
@@ -18,7 +17,6 @@ data = hv.Dataset(stars)
 def named(name):
     def hook(plot, _):
         plot.state.name = name
-        plot.state.toolbar.active_drag = plot.state.select(BoxSelectTool)[0]
 
     return {"hooks": [hook], "width": 640, "height": 330}
 

@@ -6,7 +6,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import panel as pn
 
@@ -27,7 +27,8 @@ class Background(Generic[T]):
 
     def __init__(self, deliver: Callable[[T], None], fail: Callable[[str], None]) -> None:
         self._deliver, self._fail = deliver, fail
-        self._document = pn.state.curdoc
+        self._document: Any = pn.state.curdoc
+        self._loop = self._document.session_context.server_context.application_context.io_loop
         self._cancelled = threading.Event()
         self._turn = threading.Lock()
         pn.state.on_session_destroyed(lambda _: self.cancel())
@@ -47,8 +48,9 @@ class Background(Generic[T]):
                     with pn.io.hold(self._document):
                         action()
 
-            if self._document is not None and not cancelled.is_set():
-                self._document.add_next_tick_callback(act)
+            # By way of the loop: added from this thread, it could be lost to a hold that is ending.
+            if not cancelled.is_set():
+                self._loop.add_callback(self._document.add_next_tick_callback, act)
 
         with self._turn:
             try:

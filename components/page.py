@@ -7,7 +7,8 @@ from pathlib import Path
 
 import panel as pn
 import panel_material_ui as pmui
-from panel_material_ui.template import Page
+from bokeh.models import Range1d
+from panel_material_ui.template.base import Page
 
 from halodash.study import Source
 
@@ -40,11 +41,9 @@ _STYLE = {
 
 def build_page(source: Source, data_dir: Path) -> Page:
     state = State(source)
-    sky = SkyView(state)
-    distances = DistanceMap(state)
-    sky.share_ra_with(distances.figure)
-
-    lower = pn.Row(distances, Counts(state), sizing_mode="stretch_both")
+    ra = Range1d()
+    sky = SkyView(state, ra)
+    lower = pn.Row(DistanceMap(state, ra), Counts(state), sizing_mode="stretch_both")
     maps = pn.Column(sky, lower, sizing_mode="stretch_both")
     results = pn.Column(
         Summary(state),

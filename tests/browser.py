@@ -88,9 +88,7 @@ class Tab:
         page.set_default_timeout(60_000)
         page.goto(url)
         if ready:
-            page.wait_for_function(
-                f"view('{ready}')?.has_finished() && view('{ready}').frame.bbox.width > 100"
-            )
+            page.wait_for_function(f"view('{ready}') && Bokeh.documents[0].is_idle")
 
     def drag(self, plot, *points, release=True):
         """Drag through points given in a plot's data coordinates."""

@@ -28,10 +28,10 @@ _TITLES = {"contrast": "Density ÷ median at that D⊙", "density": "Stars per d
 class DistanceMap(StagedView):
     """The field's stars where it has any, and elsewhere those of the declinations in view."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, ra: models.Range1d) -> None:
         super().__init__()
         self._state = state
-        self._plot = MapPlot("distance", self._draw)
+        self._plot = MapPlot("distance", self._draw, [ra])
         self.figure = self._plot.figure
         self.figure.xaxis.axis_label = "Right ascension (deg)"
         self.figure.yaxis.axis_label = "D⊙ (kpc)"

@@ -87,11 +87,15 @@ def box_sides(geometry: dict[str, Any], axis: str) -> tuple[float, float]:
 class MapPlot:
     """A zoomable image over longitude, in a bright layer and a grey one, with a colour bar."""
 
-    def __init__(self, name: str, on_view: Callable[[], None], *tools: Any) -> None:
+    def __init__(
+        self, name: str, on_view: Callable[[], None], longitudes: list[Any], *tools: Any
+    ) -> None:
+        """`on_view` is called after a zoom. The x axis starts on the first of `longitudes`."""
         box, wheel = models.BoxSelectTool(renderers=[]), models.WheelZoomTool(maintain_focus=False)
         self.figure = plot(
             name,
             tools=[box, *tools, models.PanTool(), models.BoxZoomTool(), wheel],
+            x_range=longitudes[0],
             toolbar_location="left",
             active_drag=box,
             active_scroll=wheel,
@@ -126,7 +130,7 @@ class MapPlot:
             )
 
         self._on_view, self._document, self._waiting = on_view, pn.state.curdoc, False
-        for axis in self.figure.x_range, self.figure.y_range:
+        for axis in *longitudes, self.figure.y_range:
             axis.on_change("start", self._moved)
             axis.on_change("end", self._moved)
 

@@ -32,10 +32,13 @@ _SIZE = (760, 400)
 
 
 class SkyView(StagedView):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, ra: models.Range1d) -> None:
+        """`ra` is the range of right ascension, which the distance map shares."""
         super().__init__()
         self._state = state
-        self._plot = MapPlot("sky", self._draw, models.LassoSelectTool(renderers=[]))
+        self._longitudes = {"icrs": ra, "galactic": models.Range1d(name="galactic longitude")}
+        lasso = models.LassoSelectTool(renderers=[])
+        self._plot = MapPlot("sky", self._draw, list(self._longitudes.values()), lasso)
         self._outlines = models.ColumnDataSource({"xs": [], "ys": [], "dash": []})
         self._plot.figure.multi_line(
             "xs", "ys", line_dash="dash", source=self._outlines, color=SELECTION, line_width=1.5
@@ -55,22 +58,13 @@ class SkyView(StagedView):
         self._frame.param.watch(lambda event: setattr(state, "frame", event.new), "value")
         state.watch(self._draw, "catalog", "frame", "study", "dark")
 
-    def share_ra_with(self, other: Any) -> None:
-        """Keep another plot's RA range the same as this one's, while this one shows RA."""
-        ours = self._plot.figure.x_range
-        code = "if (sky.tags[0] == 'icrs') to.setv({start: cb_obj.start, end: cb_obj.end})"
-        for source, target in (ours, other.x_range), (other.x_range, ours):
-            follow = models.CustomJS(args={"sky": ours, "to": target}, code=code)
-            source.js_on_change("start", follow)
-            source.js_on_change("end", follow)
-
     def _draw(self) -> None:
         state, plot = self._state, self._plot
         stars, frame, study = state.catalog.positions, state.frame, state.study
         if self.changed("patches", stars):
             self._patches[:] = list(self._patch_buttons())
         if self.changed("frame", stars, frame):
-            plot.figure.x_range.tags = [frame]
+            plot.figure.x_range = self._longitudes[frame]
             plot.figure.xaxis.axis_label, plot.figure.yaxis.axis_label = _AXES[frame]
             self._look_at(None)
         plot.colour(*_QUANTITIES[self._quantity.value], state.dark)
@@ -101,11 +95,16 @@ class SkyView(StagedView):
         turn = 360 * (box.lon[1] < whole.lon[0])
         self._plot.look_at((box.lon[0] + turn, box.lon[1] + turn), box.lat)
 
+    def _zoom_to(self, patch: Positions | None) -> None:
+        with pn.io.hold():  # which keeps the ranges' own callbacks from firing
+            self._look_at(patch)
+            self._draw()
+
     def _patch_buttons(self) -> Iterator[pmui.Button]:
         def button(label: str, patch: Positions | None) -> pmui.Button:
             return pmui.Button(
                 label=label,
-                on_click=lambda _: pn.io.hold()(self._look_at)(patch),
+                on_click=lambda _: self._zoom_to(patch),
                 size="small",
                 variant="text",
                 margin=(6, 0, 0, 0),

@@ -7,7 +7,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml
 from astropy.utils.exceptions import AstropyWarning
 
@@ -94,4 +94,8 @@ def _read_parquet(path: Path) -> Table:
         for column in get_header_from_yaml(header.decode().splitlines())["datatype"]:
             if column["name"] in table.colnames:
                 table[column["name"]].unit = parse_unit(column.get("unit", ""))
+        for name in table.colnames:
+            if f"{name}.mask" in table.colnames:
+                table[name] = MaskedColumn(table[name], mask=table[f"{name}.mask"])
+                del table[f"{name}.mask"]
     return table

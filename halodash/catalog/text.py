@@ -69,7 +69,6 @@ def read_text(path: Path) -> Table:
             decimal="," if comma else ".",
             skipinitialspace=True,
             na_values=["--", "---"],
-            float_precision="round_trip",
             low_memory=False,
         ).dropna(how="all")
     if not pd.api.types.is_numeric_dtype(leading := frame.iloc[:, 0]):

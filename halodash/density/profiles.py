@@ -27,7 +27,6 @@ class Profile(ABC):
     """ln nu(r), up to a constant. Each parameter's `start` is also its default in a mock."""
 
     name: ClassVar[str]
-    label: ClassVar[str]
     parameters: ClassVar[tuple[Parameter, ...]]
 
     def __init_subclass__(cls) -> None:
@@ -43,7 +42,6 @@ class SinglePowerLaw(Profile):
     """nu = r^-alpha (Suzuki eq. 40). The default is from that paper's Table 1."""
 
     name = "single"
-    label = "Single power law"
     parameters = (slope("alpha", "", 4.53),)
 
     @staticmethod
@@ -56,7 +54,6 @@ class BrokenPowerLaw(Profile):
     """Slopes alpha_in and alpha_out, joined at r_break (Suzuki eq. 41; defaults from Table 1)."""
 
     name = "broken"
-    label = "Broken power law"
     parameters = (
         slope("alpha_in", "in", 3.28),
         slope("alpha_out", "out", 4.76),

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.browser import ROOT, chromium
+
+# Real catalogues and reference values are other people's, and are not part of the project.
+SHARED = Path(os.environ.get("HALODASH_SHARED", ROOT.parent / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the real catalogues are absent: set HALODASH_SHARED to their folder")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as running:
+        yield running

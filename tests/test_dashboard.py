@@ -1,0 +1,215 @@
+"""The dashboard in a real browser, against `panel serve app.py`."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from components.library import catalogs_in, store_upload
+from components.server import is_local
+from halodash import Box, Circle, Field, Window, demo, fit, mock, open_catalog
+from halodash.catalog.files import write_table
+from halodash.sky.notation import parse_field, parse_range
+from tests.browser import PANEL_SERVE, Server, Tab
+
+expect.set_options(timeout=30_000)
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def data_dir(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    fading = mock(20_000, "single", window=Window(15.6, 19.5), sigma_mu=0.1).table
+    chance = 1 / (1 + np.exp((fading["mu"] - 18.9) / 0.1))
+    write_table(fading[np.random.default_rng(0).random(20_000) < chance], folder / "fading.fits")
+    write_table(mock(40_000, field=Field(), sigma_mu=(0, 0.3)).table, folder / "slow.fits")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server(data_dir, tmp_path_factory):
+    log = tmp_path_factory.mktemp("log") / "server.log"
+    with Server(PANEL_SERVE, log, env={"HALODASH_DATA_DIR": str(data_dir)}) as running:
+        yield running
+
+
+@pytest.fixture
+def tab(browser, server):
+    opened = Tab(browser, server.url)
+    expect(opened.slope).to_contain_text("±")
+    yield opened
+    opened.page.close()
+    assert (opened.errors, opened.outside) == ([], [])
+    assert not re.search("Traceback|Error|Warning", server.log), server.log
+
+
+def expect_count(tab, field, window=demo.FIDUCIAL):
+    stars = open_catalog("demo")
+    inside = Field.of(field).contains(stars.positions) & window.contains(stars.mu)
+    expect(tab.count).to_have_text(f"{inside.sum():,}")
+
+
+def shown_field(tab):
+    """The field as the page spells it."""
+    if not tab.box("Shapes").is_visible():
+        tab.page.get_by_text("Name and shapes").click()
+    return parse_field(tab.box("Shapes").input_value())
+
+
+def changing_count(tab, gesture):
+    before = tab.count.inner_text()
+    gesture()
+    expect(tab.count).not_to_have_text(before)
+
+
+def test_draw_a_field_move_the_window_and_watch_the_fit(tab):
+    expect(tab.page.locator(".badge")).to_have_text("synthetic")
+    expect_count(tab, demo.FIELDS["North"])
+    changing_count(tab, lambda: tab.drag("sky", (175, -4), (140, 7)))
+    field = shown_field(tab)
+    assert field.bounds().lon == pytest.approx((140, 175), abs=1)
+    expect_count(tab, field)
+
+    def slide():
+        thumb = tab.page.locator(".MuiSlider-thumb").last.bounding_box()
+        tab.page.mouse.move(thumb["x"] + 5, thumb["y"] + 5)
+        tab.page.mouse.down()
+        tab.page.mouse.move(thumb["x"] - 12, thumb["y"] + 5)
+        tab.page.mouse.up()
+
+    changing_count(tab, slide)
+    window = Window(*parse_range(tab.box("μ (mag)").last.input_value()))
+    assert window.far < 18.4
+    expected = fit(open_catalog("demo"), field, window)
+    expect(tab.slope).to_contain_text(f"{expected['single'].best[0]:.2f} ±")
+
+    tab.page.evaluate("""() => {
+      window.corners = new Set()
+      const source = model("corner regions")
+      source.properties.data.change.connect(() => corners.add(JSON.stringify(source.data.xs)))
+    }""")
+    tab.button("Fit").click()
+    table = tab.page.locator(".results")
+    expect(table.get_by_text("converged", exact=True)).to_have_count(2)
+    assert tab.page.evaluate("[...corners].filter(xs => xs != '[]').length") >= 3
+    for one in expected.fits:
+        expect(table).to_contain_text(f"{-one.max_log_likelihood:,.2f}")
+    expect(table).to_contain_text(expected.verdict)
+
+    tab.type("D⊙ (kpc)", "15 to 40")
+    expect(table).to_contain_text("earlier selection")
+    tab.button("Undo").click()
+    expect(table).not_to_contain_text("earlier selection")
+
+
+def test_lasso_add_subtract_and_undo_across_ra_zero(tab):
+    tab.button("Fall").click()
+    tab.page.wait_for_function("model('sky').x_range.end > 300")
+    tab.page.wait_for_function("model('distance').x_range.end > 300")
+    tab.page.wait_for_function("model('sky dim').data.dw[0] < 80")  # binned again
+    tab.use_tool("sky", "LassoSelectTool")
+    changing_count(tab, lambda: tab.drag("sky", (345, -2), (375, -2), (360, 0), (350, 3)))
+    lasso = shown_field(tab)
+    expect_count(tab, lasso)
+
+    tab.use_tool("sky", "BoxSelectTool")
+    for operation, corners in ("Add", [(390, -5), (395, 0)]), ("Subtract", [(355, -1), (365, 2)]):
+        tab.button(operation).click()
+        changing_count(tab, lambda corners=corners: tab.drag("sky", *corners))
+        expect_count(tab, shown_field(tab))
+    assert [step[0] for step in shown_field(tab).steps] == ["add", "add", "subtract"]
+    for _ in range(2):
+        changing_count(tab, tab.button("Undo").click)
+    expect_count(tab, lasso)
+
+
+def test_a_box_in_distance_sets_the_ra_range_and_the_window(tab):
+    changing_count(tab, lambda: tab.drag("distance", (240, 20), (210, 60)))
+    assert parse_range(tab.box("RA (deg)").input_value()) == pytest.approx((210, 240), abs=1.5)
+    assert parse_range(tab.box("D⊙ (kpc)").input_value()) == pytest.approx((20, 60), abs=1)
+    assert tab.page.evaluate("model('distance bright').data.y[0]") == pytest.approx(20, abs=1.5)
+
+
+def test_the_galactic_map_draws_galactic_fields(tab):
+    tab.button("Mean distance").click()
+    tab.button("Galactic").click()
+    tab.page.wait_for_function("model('sky').x_range.name == 'galactic longitude'")
+    tab.page.wait_for_timeout(500)
+    changing_count(tab, lambda: tab.drag("sky", (250, 30), (300, 60)))
+    field = shown_field(tab)
+    assert field.frames == {"galactic"}
+    expect_count(tab, field)
+
+
+def test_named_fields_typed_values_and_their_errors(tab):
+    tab.choose(1, "Spring")
+    expect_count(tab, demo.FIELDS["Spring"])
+    tab.type("RA (deg)", "150 to 170")
+    expect_count(tab, Box((150, 170), (-2, 4.8)))
+    tab.type("Dec (deg)", "5 to -5")
+    expect(tab.page.locator(".problem")).to_contain_text("Dec range must rise")
+
+    tab.page.get_by_text("Name and shapes").click()
+    tab.type("Name", MARKUP)
+    expect(tab.page.get_by_role("combobox").nth(1)).to_have_text(MARKUP)
+    tab.box("Shapes").fill("circle 220 43 1")
+    tab.box("Shapes").blur()
+    expect_count(tab, Circle(220, 43, 1))
+    tab.type("RA (deg)", "60 to 70")
+    expect(tab.page.locator(".summary")).to_contain_text("Too few stars")
+    expect(tab.button("Fit")).to_be_disabled()
+
+
+def test_an_upload_with_odd_columns_is_corrected_in_the_page(tab, tmp_path):
+    table = mock(2000).table["ra", "dec", "mu"]
+    table.rename_column("mu", MARKUP)
+    write_table(table, path := tmp_path / "mine.csv")
+    tab.page.locator("input[type=file]").set_input_files(path)
+    expect(tab.page.locator(".problem")).to_contain_text(MARKUP)
+    expect_count(tab, demo.FIELDS["North"])
+
+    tab.choose(5, MARKUP)  # the modulus
+    expect(tab.page.locator("p.title")).to_contain_text("mine.csv · 2,000 stars")
+    expect(tab.button("Fit")).to_be_disabled()
+    tab.type("Error in μ", "0.43")
+    expect(tab.slope).to_contain_text("±")
+    assert tab.page.locator("img[src=x]").count() == 0
+
+
+def test_fading_counts_are_flagged_and_a_shorter_window_is_one_click(tab):
+    tab.choose(0, "fading.fits")
+    expect(tab.page.locator("p.title")).to_contain_text("fading.fits")
+    tab.type("D⊙ (kpc)", "14 to 80")
+    expect(tab.page.locator(".summary")).to_contain_text("probable incompleteness")
+    tab.page.get_by_role("button", name="End the window at").click()
+    expect(tab.slope).to_contain_text(re.compile(r"4\.[45]\d ±"))
+
+
+def test_the_maps_answer_during_a_fit_and_it_can_be_cancelled(tab):
+    tab.choose(0, "slow.fits")
+    expect(tab.page.locator("p.title")).to_contain_text("slow.fits")
+    tab.button("Fit").click()
+    expect(tab.page.locator(".results progress")).not_to_have_count(0)
+    changing_count(tab, lambda: tab.drag("sky", (100, 0), (200, 60)))
+    tab.button("Cancel").click()
+    expect(tab.page.locator(".results")).to_contain_text("stopped")
+    expect(tab.button("Fit")).to_be_enabled()
+
+
+def test_a_request_through_a_proxy_is_refused(browser, server):
+    headers = {"X-Forwarded-For": "127.0.0.2"}
+    page = Tab(browser, server.url, ready=None, extra_http_headers=headers).page
+    expect(page.get_by_text("HALODASH_ALLOW_REMOTE")).to_be_visible()
+    page.close()
+    assert is_local("::1", ["Host"])
+    assert not is_local("192.0.2.1", ["Host"])
+
+
+def test_uploads_and_links_stay_inside_the_data_folder(tmp_path):
+    folder = tmp_path / "data"
+    paths = [store_upload(folder, "../../a.csv", content) for content in (b"1", b"2", b"1")]
+    assert [path.read_bytes() for path in paths] == [b"1", b"2", b"1"]
+    (tmp_path / "private.csv").write_text("3")
+    (folder / "link.csv").symlink_to(tmp_path / "private.csv")
+    assert set(catalogs_in(folder)) == {"uploads/a.csv", "uploads/a-2.csv"}

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from astropy.table import Table
+
+from halodash import Box, Catalog, Field, Window
+from halodash.maps.coverage import Coverage
+from halodash.maps.distance import field_image
+from halodash.maps.grid import Grid
+from halodash.maps.sky import SkyMap
+
+PATCH = Box((330, 40), (20, 70))
+N = 400_000
+
+
+@pytest.fixture(scope="module")
+def uniform():
+    """Evenly spread over the patch and over moduli 15 to 19."""
+    random = np.random.default_rng(0)
+    sky = PATCH.at(*random.random((2, N)))
+    return Catalog.from_table(
+        Table({"ra": sky.lon, "dec": sky.lat, "mu": random.uniform(15, 19, N)})
+    )
+
+
+def test_counts_across_the_seam_match_numpy(uniform):
+    sky, grid = uniform.positions, Grid((-20, 25), (30, 60), 45, 30)
+    expected = np.histogram2d(sky.lat, (sky.lon + 180) % 360 - 180, (30, 45), (grid.y, grid.x))[0]
+    assert (grid.count(sky.lon, sky.lat) == expected).all()
+
+
+def test_the_view_puts_its_seam_in_the_gap(uniform):
+    assert uniform.derived(Coverage.of).extent("icrs").lon == pytest.approx((330, 400), abs=2)
+
+
+@pytest.mark.parametrize("frame", ["icrs", "galactic"])
+def test_density_is_per_solid_angle_and_unsurveyed_sky_is_blank(uniform, frame):
+    sky = SkyMap(uniform, frame, Grid((-90, 270), (-90, 90), 720, 360))
+    values = sky.image(Window(15, 17), "density").values.ravel()
+    for dec in (22, 30), (60, 68):
+        inside = Box((335, 35), dec).contains(sky.centres)
+        assert values[inside].mean() == pytest.approx(N / 2 / PATCH.area, rel=0.02)
+    assert np.isnan(values[~Box((325, 45), (18, 72)).contains(sky.centres)]).all()
+
+
+def test_mean_distance_is_that_of_the_window(uniform):
+    image = SkyMap(uniform, "icrs", Grid((330, 400), (20, 70), 70, 50)).image(
+        Window(15, 17), "distance"
+    )
+    assert np.nanmean(image.values) == pytest.approx((10**1.4 - 10) / (0.4 * np.log(10)), rel=0.01)
+
+
+def test_the_distance_map_does_not_show_the_fields_outline(uniform):
+    field = Field.of(Box((340, 0), (30, 60))) + Box((0, 20), (30, 35))
+    image = field_image(uniform, field, uniform.within(field), Grid((340, 380), (12, 60), 40, 24))
+    for half in np.hsplit(image.values, 2):
+        assert half.mean() == pytest.approx(N / 4 / PATCH.area, rel=0.03)
