@@ -13,8 +13,8 @@ def main():
 
     print("\nLargest |fast - direct| ln L, by error in modulus:\n")
     print("| Stars | Field |", " | ".join(map(str, ERRORS)), "|")
-    with ProcessPoolExecutor() as pool:
-        for n_stars, n_points in (100, 8), (20_000, 8), (1_000_000, 3):
+    with ProcessPoolExecutor(2) as pool:
+        for n_stars, n_points in (100, 8), (20_000, 8), (1_000_000, 2):
             for field in FIELDS:
                 jobs = [pool.submit(likelihood_error, n_stars, field, s, n_points) for s in ERRORS]
                 worst = " | ".join(f"{job.result():.3f}" for job in jobs)

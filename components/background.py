@@ -31,7 +31,14 @@ class Background(Generic[T]):
         self._loop = self._document.session_context.server_context.application_context.io_loop
         self._cancelled = threading.Event()
         self._turn = threading.Lock()
-        pn.state.on_session_destroyed(lambda _: self.cancel())
+        # Panel drops held changes that fall between the page's being sent and its being ready.
+        self._ready = threading.Event()
+        pn.state.onload(self._ready.set)
+        pn.state.on_session_destroyed(self._close)
+
+    def _close(self, _: object) -> None:
+        self.cancel()
+        self._ready.set()
 
     def start(self, work: Work[T]) -> None:
         self.cancel()
@@ -48,6 +55,7 @@ class Background(Generic[T]):
                     with pn.io.hold(self._document):
                         action()
 
+            self._ready.wait()
             # By way of the loop: added from this thread, it could be lost to a hold that is ending.
             if not cancelled.is_set():
                 self._loop.add_callback(self._document.add_next_tick_callback, act)
