@@ -1,0 +1,1 @@
+"""Small cited tables that ship with halodash."""
