@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import astropy.units as u
 import numpy as np
 from astropy.table import Table
+from numpy.typing import NDArray
 
 from halodash.arrays import Floats, Mask
-from halodash.catalog.roles import ROLES, parse_unit, unit_in_name
+from halodash.catalog.names import find, parse_unit, unit_in_name
 from halodash.errors import HalodashError
-from halodash.sky.frames import LN_DISTANCE_PER_MAG, distance_of, modulus_of
+from halodash.sky.frames import LN_DISTANCE_PER_MAG, Positions, distance_of, modulus_of
 
 # 10 pc to 950 kpc. The limits also catch the usual placeholders: 0, 99.999, -99, 999, 3.4e38.
 MU_LIMITS = (0.0, 24.9)
 MAX_SIGMA_MU = 3.0
+READING_NOTE = "reading note"  # the key in a table's `meta` of a doubt about its file
+_TRUE, _FALSE = ("t", "true"), ("f", "false")
+_BLANKS = ("", "nan", "null", "none", "<na>", "n/a", "--", "---", "\\n")
 
 
-def units_of(table: Table, roles: Mapping[str, str]) -> dict[str, u.UnitBase]:
-    """Each role's unit: as the file declares it, as the name states it, or else the usual one."""
+def stated_unit(table: Table, name: str) -> u.UnitBase | None:
+    """A column's unit as the file declares it, or else as its name states it."""
+    return parse_unit(str(table[name].unit or "")) or unit_in_name(name)
+
+
+def units_of(table: Table, roles: Mapping[str, tuple[str, str]]) -> dict[str, u.UnitBase]:
+    """Each role's unit. `roles` gives its column, and the unit that is usual for it."""
     units: dict[str, u.UnitBase] = {}
-    for role, name in roles.items():
-        declared = table[name].unit
-        unit = parse_unit(str(declared or "")) or unit_in_name(name)
+    for role, (name, usual) in roles.items():
+        unit = stated_unit(table, name)
         if unit is None and role == "distance":
             unit = _unit_of_bare_distances(numbers(table, name), name)
         if unit is None and role == "sigma_distance":
             unit = units.get("distance")
-        units[role] = unit or u.Unit(ROLES[role].unit)
-        if not units[role].is_equivalent(ROLES[role].unit):
+        units[role] = unit or u.Unit(usual)
+        if not units[role].is_equivalent(usual):
             raise HalodashError(
                 f"Column '{name}' is in {units[role]}, which does not suit the role {role}: "
                 "choose another column for it."
@@ -37,18 +46,56 @@ def units_of(table: Table, roles: Mapping[str, str]) -> dict[str, u.UnitBase]:
     return units
 
 
-def numbers(table: Table, name: str) -> Floats:
-    """A column as float64, with NaN for a value that is missing or is not a number."""
+def values(table: Table, name: str) -> NDArray[Any]:
+    """A column for a cut: floats, exact integers, booleans or text.
+
+    A missing value is NaN or empty text. Booleans and integers with gaps become floats, unless
+    that would round them: then they come as a masked array.
+    """
+    name = find(name, table.colnames)
+    data, missing = _cells(table, name)
+    if data.dtype.kind not in "fiub":
+        data, missing = _typed(data, missing)
+    if data.dtype.kind == "U":
+        return np.where(missing, "", data)
+    if data.dtype.kind != "f" and not missing.any():
+        return data
+    if data.dtype.kind in "iu" and (np.abs(data[~missing].astype(float)) >= 2**53).any():
+        return np.ma.MaskedArray(data, missing)
+    return np.where(missing, np.nan, data.astype(np.float64, copy=False))
+
+
+def _cells(table: Table, name: str) -> tuple[NDArray[Any], Mask]:
     column = table[name]
     if column.ndim != 1:
         raise HalodashError(f"Column '{name}' holds several values in each row.")
-    values = np.asarray(column)
-    if values.dtype.kind not in "fiub":
-        values = _parse(values.astype(str), name)
-    return np.where(np.ma.getmaskarray(column), np.nan, values.astype(np.float64, copy=False))
+    return np.asarray(column), np.ma.getmaskarray(column)
 
 
-def _parse(texts: np.typing.NDArray[np.str_], name: str) -> Floats:
+def _typed(cells: NDArray[Any], missing: Mask) -> tuple[NDArray[Any], Mask]:
+    """Cells of text as booleans or numbers, if all of them are, and which are missing."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    words = np.char.strip(np.asarray(distinct).astype(str))
+    lower = np.char.lower(words)
+    blank = np.isin(lower, _BLANKS)
+    missing = missing | blank[codes]
+    if np.isin(lower[~blank], _TRUE + _FALSE).all():
+        return np.isin(lower, _TRUE)[codes], missing
+    parsed = pd.to_numeric(np.where(blank, "0", np.char.replace(words, "−", "-")), errors="coerce")
+    return (words if np.isnan(parsed).any() else parsed)[codes], missing
+
+
+def numbers(table: Table, name: str) -> Floats:
+    """A column as float64, with NaN for a value that is missing or is not a number."""
+    data, missing = _cells(table, name)
+    if data.dtype.kind not in "fiub":
+        data = _parse(data.astype(str), name)
+    return np.where(missing, np.nan, data.astype(np.float64, copy=False))
+
+
+def _parse(texts: NDArray[np.str_], name: str) -> Floats:
     import pandas as pd
 
     cells = pd.Series(texts).str.strip().str.replace("−", "-")
@@ -83,13 +130,17 @@ def moduli(values: Mapping[str, Floats]) -> tuple[Floats, Floats | None]:
     return mu, values.get("sigma_mu")
 
 
-def faults(
-    lon: Floats, lat: Floats, given: Floats, mu: Floats, sigma_mu: Floats | None
-) -> dict[str, Mask]:
-    """The rows at fault, by reason. `given` is the distance or modulus as the file has it."""
-    found = {
+def position_faults(lon: Floats, lat: Floats) -> dict[str, Mask]:
+    """The rows at fault, by reason."""
+    return {
         "missing position": np.isnan(lon) | np.isnan(lat),
         "impossible position": (lon < -180) | (lon > 360) | (np.abs(lat) > 90),
+    }
+
+
+def distance_faults(given: Floats, mu: Floats, sigma_mu: Floats | None) -> dict[str, Mask]:
+    """The rows at fault, by reason. `given` is the distance or modulus as the file has it."""
+    found = {
         "missing distance": np.isnan(given),
         "impossible distance": ~((mu > MU_LIMITS[0]) & (mu < MU_LIMITS[1])),
     }
@@ -97,3 +148,16 @@ def faults(
         found["missing distance error"] = np.isnan(sigma_mu)
         found["impossible distance error"] = (sigma_mu < 0) | (sigma_mu > MAX_SIGMA_MU)
     return found
+
+
+def check_degrees(name: str, sky: Positions) -> str:
+    """A warning, if an RA that states no unit could be in hours; a refusal, if it seems to be."""
+    if sky.lon.max() > 24:
+        return ""
+    # Few fields are several times taller than wide, but most look so with RA in hours.
+    if len(sky) >= 10 and np.ptp(sky.lat) > 3 * np.ptp(sky.lon) > 0:
+        raise HalodashError(
+            f"No RA in '{name}' is above 24, so it could be in hours or degrees: "
+            f"rename the column {name}_hours or {name}_deg."
+        )
+    return f"RA is taken to be in degrees, though none is above 24; if not, name it {name}_hours."

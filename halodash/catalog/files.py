@@ -11,7 +11,7 @@ from astropy.table import MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml
 from astropy.utils.exceptions import AstropyWarning
 
-from halodash.catalog.roles import parse_unit
+from halodash.catalog.names import parse_unit
 from halodash.errors import HalodashError
 
 _FORMATS = {

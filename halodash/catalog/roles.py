@@ -1,14 +1,18 @@
-"""Which column plays which role, and in what unit."""
+"""Which column plays which role."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-import astropy.units as u
-
+from halodash.catalog import flags, surveys
+from halodash.catalog.names import error_keys, find, first_match, keys
+from halodash.catalog.names import listing as listing
 from halodash.errors import HalodashError
+
+TURNOFF_MARK = "halodash_turnoff"  # this column marks moduli that came from the file's photometry
+SYSTEM_COLUMN = "photometric_system"
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,19 @@ class Role:
 # Names are compared in lower case, without punctuation or a trailing unit. Bare `d` and `r` are
 # absent on purpose: as often as not they are a diameter, a magnitude or a Galactocentric radius.
 ROLES = {
-    "ra": Role("Right ascension", "deg", "ra raicrs raj2000 ra2000 coordra ramean rightascension "
-               "alphaj2000 alphawinj2000"),
-    "dec": Role("Declination", "deg", "dec de deicrs decicrs dej2000 decj2000 dec2000 coorddec "
-                "decmean decl declination deltaj2000 deltawinj2000"),
-    "l": Role("Galactic longitude", "deg", "l glon gall lii"),
-    "b": Role("Galactic latitude", "deg", "b glat galb bii"),
+    "ra": Role("Right ascension", "deg", "ra raicrs raj2000 ra2000 coordra ramean rastack "
+               "rightascension alphaj2000 alphawinj2000"),
+    "dec": Role("Declination", "deg", "dec de deicrs decicrs dej2000 decj2000 dec2000 decl2000 "
+                "coorddec decmean decstack decl declination deltaj2000 deltawinj2000"),
+    "l": Role("Galactic longitude", "deg", "glon gall lii l"),
+    "b": Role("Galactic latitude", "deg", "glat galb bii b"),
     "mu": Role("Distance modulus", "mag", "mu mu0 distmod distancemodulus dmod modulus dm dm0 mm0"),
     "distance": Role("Distance", "kpc", "distance dist dhelio dhel dsun heliodist disthelio "
                      "heliocentricdistance rhelio rhel rsun dkpc dpc"),
     "sigma_mu": Role("Error of the modulus", "mag", ""),
     "sigma_distance": Role("Error of the distance", "kpc", ""),
 }  # fmt: skip
-# Roles that say the same thing in another way, so that choosing one displaces the others.
-RIVALS = {
+_RIVALS = {
     **dict.fromkeys(["ra", "dec"], ("l", "b")),
     **dict.fromkeys(["l", "b"], ("ra", "dec")),
     "mu": ("distance",),
@@ -45,62 +48,105 @@ RIVALS = {
     "sigma_distance": ("sigma_mu",),
 }
 _ERROR_OF = {"sigma_mu": "mu", "sigma_distance": "distance"}
-_ERROR_FORMS = "sigma{} {}err {}error e{} err{} {}unc {}sigma sig{} {}std {}uncertainty {}e"
 
-_UNIT_WORDS = {
-    **dict.fromkeys(["deg", "degree", "degrees", "°"], "deg"),
-    **dict.fromkeys(["rad", "radian", "radians"], "rad"),
-    **dict.fromkeys(["h", "hr", "hour", "hours", "hourangle"], "hourangle"),
-    **dict.fromkeys(["mag", "mags", "magnitude"], "mag"),
-    **dict.fromkeys(["pc", "parsec", "parsecs"], "pc"),
-    "kpc": "kpc",
-    "mpc": "Mpc",
+# The roles of each band, with {} for its name.
+BRIGHTNESS = dict(zip(surveys.BRIGHTNESSES, ["{}0", "{}", "{}_flux"], strict=True))
+_BAND_LABELS = {
+    "{}0": "Dereddened {}",
+    "{}": "Observed {}",
+    "{}_err": "Error of {}",
+    "{}_flux": "Flux in {}",
+    "{}_flux_err": "Error of the flux in {}",
+    "a_{}": "Extinction in {}",
 }
-_UNIT_IN_NAME = re.compile(
-    r"(.+?)(?:\s*[(\[](.+)[)\]]|[\s_/.-]+(deg|degrees|rad|hours?|hr|h|k?pc|mpc|mag)|(deg|k?pc))",
-    re.IGNORECASE,
-)
+_OTHER_LABELS = {"ebv": "E(B-V)", "star": "Star or galaxy", "primary": "Primary detection"}
+_EXTINCTIONS = "a{} extinction{} {}extinction ext{} {}ext afed{} asedsfd98{}"
+_EBVS = "ebv ebvsfd ebvsfd98 sfdebv ebvplanck"
+# A file's further measurements of one kind, such as a model beside a PSF magnitude, are `g_2`...
+_REPEATS = ("", "_2", "_3", "_4", "_5")
 
 
-def parse_unit(text: str) -> u.UnitBase | None:
-    """A unit as people write it; None for a blank."""
-    text = text.strip("[]() ")
-    return u.Unit(_UNIT_WORDS.get(text.lower(), text), parse_strict="silent") if text else None
+def role_labels(bands: Sequence[str]) -> dict[str, str]:
+    """The roles that a user may choose columns for, with their labels, in display order."""
+    labels = {name: role.label for name, role in ROLES.items()}
+    for band in bands:
+        if band in ROLES or not band.isidentifier():
+            raise HalodashError(f"'{band}' cannot name a band: use a name such as g or B.")
+        labels |= {form.format(band): text.format(band) for form, text in _BAND_LABELS.items()}
+    return labels | _OTHER_LABELS
 
 
-def unit_in_name(name: str) -> u.UnitBase | None:
-    """The unit that a name such as `dist_pc` or `RA (deg)` states."""
-    match = _UNIT_IN_NAME.fullmatch(name.strip())
-    unit = parse_unit(match[match.lastindex or 0]) if match else None
-    return None if isinstance(unit, u.UnrecognizedUnit) else unit
+def brightness_roles(bands: Sequence[str]) -> dict[str, Literal["magnitude", "flux"]]:
+    """Every role that holds a magnitude or a flux in these bands."""
+    return {
+        form.format(band) + repeat: "flux" if kind == "flux" else "magnitude"
+        for repeat in _REPEATS
+        for band in bands
+        for kind, form in BRIGHTNESS.items()
+    }
+
+
+def rivals(role: str, bands: Sequence[str]) -> tuple[str, ...]:
+    """Roles that say the same thing in another way, so that choosing `role` displaces them."""
+    groups = [
+        [form.format(band) for form in forms]
+        for band in bands
+        for forms in (BRIGHTNESS.values(), ["{}_err", "{}_flux_err"])
+    ]
+    extinctions = tuple(dict.fromkeys(f"a_{band}" for band in bands))
+    table = {name: tuple(r for r in group if r != name) for group in groups for name in group}
+    table |= {"ebv": extinctions, **dict.fromkeys(extinctions, ("ebv",)), **_RIVALS}
+    return table.get(role, ())
 
 
 def is_coordinate(name: str) -> bool:
     """Whether a column name is a usual one for a sky coordinate."""
-    return any(_keys(name) & set(ROLES[role].names.split()) for role in ("ra", "dec", "l", "b"))
+    return any(keys(name) & set(ROLES[role].names.split()) for role in ("ra", "dec", "l", "b"))
 
 
-def assign_roles(columns: Sequence[str], overrules: Mapping[str, str]) -> dict[str, str]:
-    """Map roles to column names: one pair of coordinates, a distance, and its error if any.
+def recognise(
+    columns: Sequence[str], overrules: Mapping[str, str], bands: Sequence[str]
+) -> dict[str, str]:
+    """Map roles to columns by their names alone, leaving out the roles that none plays.
 
     `overrules` win over recognised names, and an empty name turns a role off.
     """
-    chosen = {role: _find(role, name, columns) for role, name in overrules.items()}
+    labels = role_labels(bands)
+    known = labels | brightness_roles(bands)
+    if unknown := [role for role in overrules if role not in known]:
+        raise HalodashError(f"'{unknown[0]}' is not a role: choose from {', '.join(labels)}.")
+    chosen = {role: name and find(name, columns) for role, name in overrules.items()}
+    if first_match(keys(TURNOFF_MARK), columns):
+        chosen = {"mu": "", "distance": ""} | chosen
     free = [name for name in columns if name not in chosen.values()]
-    found = {role: _first_match(ROLES[role].names.split(), free) for role in ROLES} | chosen
+    placing = _places(free, chosen)
+    free = [name for name in free if name not in placing.values()]
+
+    found = flags.recognise(free) | {"ebv": first_match(_EBVS.split(), free)}
+    for band in bands:
+        found |= _photometry(band, bands, surveys.in_band(band, free), chosen)
+    found |= {role: name for role, name in chosen.items() if role not in ROLES}
+    return placing | {role: found[role] for role in known if found.get(role)}
+
+
+def _places(free: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """One pair of coordinates and, if there is one, a distance and its error."""
+    found = {role: first_match(ROLES[role].names.split(), free) for role in ROLES}
+    if found["b"] == "B" and not found["l"].isupper():  # a magnitude
+        found["b"] = ""
+    found |= chosen
     for error, value in _ERROR_OF.items():
-        stems, usual = sorted(_keys(found[value])), ROLES[value].names.split()
+        stems, usual = sorted(keys(found[value])), ROLES[value].names.split()
         # `dist_err` is the error of `distance`, but not of a chosen `dist_gr`.
         if not found[value] or set(stems) & set(usual):
             stems += usual
-        names = [form.format(stem) for stem in stems if stem for form in _ERROR_FORMS.split()]
-        found[error] = chosen.get(error, _first_match(names, free))
+        found[error] = chosen.get(error, first_match(error_keys(stems), free))
 
-    roles: dict[str, str] = {}
-    for options in (("ra", "dec"), ("l", "b")), (("mu",), ("distance",)):
-        roles |= _one_of(options, found, chosen)
-    errors = [("sigma_mu",), ("sigma_distance",)]
-    return roles | _one_of(errors[::-1] if "distance" in roles else errors, found, chosen)
+    roles = _one_of((("ra", "dec"), ("l", "b")), found, chosen)
+    if distance := _one_of((("mu",), ("distance",)), found, chosen):
+        errors = [("sigma_mu",), ("sigma_distance",)]
+        roles |= distance | _one_of(errors if "mu" in distance else errors[::-1], found, chosen)
+    return roles
 
 
 def _one_of(
@@ -113,30 +159,40 @@ def _one_of(
     return {}
 
 
-def _keys(name: str) -> set[str]:
-    match = _UNIT_IN_NAME.fullmatch(name.strip())
-    forms = [name, match[1]] if match else [name]
-    return {re.sub(r"[\W_]", "", form.lower()).replace("μ", "mu") for form in forms}
+def _photometry(
+    band: str, bands: Sequence[str], free: Sequence[str], chosen: Mapping[str, str]
+) -> dict[str, str]:
+    """One band's magnitudes, fluxes, errors and extinction."""
+    found = {f"a_{band}": first_match(_EXTINCTIONS.replace("{}", band.lower()).split(), free)}
+    for kind, form in BRIGHTNESS.items():
+        role = form.format(band)
+        # A colour needs both bands measured in the same way.
+        families = sorted(
+            surveys.FAMILIES, key=lambda f: not all(f.find(kind, other, free) for other in bands)
+        )
+        matches = dict.fromkeys(filter(None, (f.find(kind, band, free) for f in families)))
+        ranked = [chosen[role], *matches] if role in chosen else list(matches)
+        found |= {role + repeat: name for repeat, name in zip(_REPEATS, ranked, strict=False)}
+
+    flux = found.get(f"{band}_flux", "")
+    found[f"{band}_flux_err"] = flux and _error(flux, "flux_error", band, free)
+    magnitudes = (found[role] for role in preferred(band, found, chosen) if "_flux" not in role)
+    errors = (_error(name, "error", band, free) for name in magnitudes)
+    found[f"{band}_err"] = next(filter(None, errors), "")
+    if not found[f"{band}_err"] and preferred(band, found, chosen):
+        others = (family.find("error", band, free) for family in surveys.FAMILIES)
+        found[f"{band}_err"] = next(filter(None, others), "")
+    return found
 
 
-def _first_match(names: Sequence[str], columns: Sequence[str]) -> str:
-    keys = {column: _keys(column) for column in columns}
-    # Beside other bands, a capital B is a magnitude; so `b` beats `B`.
-    ordered = sorted(columns, key=lambda column: not column.islower())
-    return next((column for name in names for column in ordered if name in keys[column]), "")
+def _error(column: str, kind: str, band: str, free: Sequence[str]) -> str:
+    rank = surveys.family_of(column, band)
+    usual = "" if rank is None else surveys.FAMILIES[rank].find(kind, band, free)
+    return usual or first_match(error_keys(sorted(keys(column))), free)
 
 
-def _find(role: str, name: str, columns: Sequence[str]) -> str:
-    if role not in ROLES:
-        raise HalodashError(f"'{role}' is not a role: choose from {', '.join(ROLES)}.")
-    if not name or name in columns:
-        return name
-    alike = [column for column in columns if column.lower() == name.lower()]
-    if len(alike) != 1:
-        raise HalodashError(f"There is no column '{name}': the file has {listing(columns)}.")
-    return alike[0]
-
-
-def listing(columns: Sequence[str]) -> str:
-    """Column names for a message."""
-    return ", ".join(columns[:40]) + (f" and {len(columns) - 40} more" if columns[40:] else "")
+def preferred(band: str, roles: Mapping[str, str], overrules: Mapping[str, str]) -> list[str]:
+    """The roles that give a band's brightness: the user's choice first, then the most trusted."""
+    present = [role for form in BRIGHTNESS.values() if roles.get(role := form.format(band))]
+    chosen = [role for role in present if overrules.get(role)]
+    return chosen or sorted(present, key=lambda role: surveys.family_of(roles[role], band) or 0)

@@ -15,7 +15,8 @@ from pathlib import Path
 import pandas as pd
 from astropy.table import Table
 
-from halodash.catalog.roles import is_coordinate, parse_unit
+from halodash.catalog.names import parse_unit
+from halodash.catalog.roles import is_coordinate
 from halodash.errors import HalodashError
 
 _LINES_SEARCHED = 2000

@@ -1,0 +1,84 @@
+"""Column names and units as people write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import astropy.units as u
+
+from halodash.errors import HalodashError
+
+_ERROR_FORMS = "sigma{} {}err {}error e{} err{} {}unc {}sigma sig{} {}std {}uncertainty {}e"
+_UNIT_WORDS = {
+    **dict.fromkeys(["deg", "degree", "degrees", "°"], "deg"),
+    **dict.fromkeys(["rad", "radian", "radians"], "rad"),
+    **dict.fromkeys(["h", "hr", "hour", "hours", "hourangle"], "hourangle"),
+    **dict.fromkeys(["mag", "mags", "magnitude"], "mag"),
+    **dict.fromkeys(["pc", "parsec", "parsecs"], "pc"),
+    **dict.fromkeys(["nmgy", "nanomaggy", "nanomaggies"], "nmgy"),
+    "kpc": "kpc",
+    "mpc": "Mpc",
+    "jy": "Jy",
+    "ujy": "uJy",
+    "njy": "nJy",
+}
+_UNIT_IN_NAME = re.compile(
+    r"(.+?)(?:\s*[(\[](.+)[)\]]|[\s_/.-]+(deg|degrees|rad|hours?|hr|h|k?pc|mpc|mag|[nu]?jy|nmgy)"
+    r"|(deg|k?pc))",
+    re.IGNORECASE,
+)
+
+
+def parse_unit(text: str) -> u.UnitBase | None:
+    """A unit as people write it; None for a blank."""
+    text = re.sub(r"^[(\[](.*)[)\]]$", r"\1", text.strip()).strip()
+    return u.Unit(_UNIT_WORDS.get(text.lower(), text), parse_strict="silent") if text else None
+
+
+def unit_in_name(name: str) -> u.UnitBase | None:
+    """The unit that a name such as `dist_pc` or `RA (deg)` states."""
+    match = _UNIT_IN_NAME.fullmatch(name.strip())
+    unit = parse_unit(match[match.lastindex or 0]) if match else None
+    return None if isinstance(unit, u.UnrecognizedUnit) else unit
+
+
+def bare(name: str) -> str:
+    """A name without its punctuation."""
+    return re.sub(r"[\W_]", "", name)
+
+
+@lru_cache(maxsize=8192)
+def keys(name: str) -> frozenset[str]:
+    """A name in lower case without punctuation, with and without a trailing unit."""
+    match = _UNIT_IN_NAME.fullmatch(name.strip())
+    forms = [name, match[1]] if match else [name]
+    return frozenset(bare(form.lower()).replace("μ", "mu") for form in forms)
+
+
+def first_match(wanted: Iterable[str], columns: Sequence[str]) -> str:
+    """The column that has the earliest of the `wanted` keys, or an empty name."""
+    # Beside other bands, a capital B is a magnitude; so `b` beats `B`.
+    ordered = sorted(columns, key=lambda column: not column.islower())
+    return next((column for key in wanted for column in ordered if key in keys(column)), "")
+
+
+def error_keys(stems: Iterable[str]) -> list[str]:
+    """The keys that the errors of columns with these keys might have."""
+    return [form.format(stem) for stem in stems if stem for form in _ERROR_FORMS.split()]
+
+
+def find(name: str, columns: Sequence[str]) -> str:
+    """The column that a user means, in whatever case they typed it."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if column.lower() == name.lower()]
+    if len(alike) != 1:
+        raise HalodashError(f"There is no column '{name}': the file has {listing(columns)}.")
+    return alike[0]
+
+
+def listing(columns: Sequence[str]) -> str:
+    """Column names for a message."""
+    return ", ".join(columns[:40]) + (f" and {len(columns) - 40} more" if columns[40:] else "")
