@@ -28,7 +28,7 @@ MIN_COLOUR_ERROR = 0.002  # smaller errors would resolve the population's points
 
 _ROUNDING = 1e-5  # of a difference of two single-precision magnitudes
 _WIDEST_BOX = 3.0
-_COLOUR_STEP = 0.001
+_COLOUR_STEP, _BLOCK = 0.001, 52
 # Errors are tabulated evenly in s / (s + _ERROR_SCALE), which is finest where they are small.
 _ERRORS, _ERROR_SCALE, _MAX_COLOUR_ERROR = 128, 0.1, 10.0
 _FIRST, _LAST = (s / (s + _ERROR_SCALE) for s in (MIN_COLOUR_ERROR, _MAX_COLOUR_ERROR))
@@ -147,21 +147,25 @@ def _tabulate(population: Population, box: tuple[float, float]) -> Floats:
         weighted = population.weight * value
         columns += [binning @ weighted, binning @ (weighted * value)]
     columns += [binning @ (weighted * population.magnitude), binning @ population.weight]
-    sums = np.column_stack(columns)[::-1].copy()
 
-    # Bins and observed colours share one lattice, so the kernel depends only on their difference.
-    colours = int((box[1] - box[0]) / _COLOUR_STEP) + 2
-    offsets = _COLOUR_STEP * (np.arange(colours + bins - 1) - (first + bins - 1))
+    # Bins and observed colours share one lattice, so this is a convolution. It is done as a matrix
+    # product for each block of colours, since an FFT would lose the faint tails.
+    padded = np.pad(np.column_stack(columns)[::-1], ((_BLOCK - 1, _BLOCK - 1), (0, 0)))
+    shifted = sliding_window_view(padded, _BLOCK, axis=0)[..., ::-1].swapaxes(1, 2)
+    sums = shifted.reshape(len(shifted), -1)
+    starts = range(0, int((box[1] - box[0]) / _COLOUR_STEP) + 2, _BLOCK)
+    offsets = _COLOUR_STEP * (np.arange(starts[-1] + len(sums)) - (first + bins - 1))
     nodes = np.linspace(_FIRST, _LAST, _ERRORS)
     errors = _ERROR_SCALE * nodes / (1 - nodes)
     # The floor keeps colours out of reach finite; they are never looked up.
     kernels = np.exp(-np.minimum((offsets / errors[:, None]) ** 2, 400) / 2)
-    totals = np.stack([sliding_window_view(k, bins).copy() @ sums for k in kernels], axis=1)
+    blocks = [kernels[:, start : start + len(sums)] @ sums for start in starts]
+    totals = np.hstack(blocks).reshape(_ERRORS, -1, len(columns)).swapaxes(0, 1).copy()
 
     table = totals[..., :-1] / totals[..., -1:]
     table[..., 1:8:2] = np.maximum(table[..., 1:8:2] - table[..., 0:8:2] ** 2, 0)
     table[..., 8] -= table[..., 0] * table[..., 6]
-    return table
+    return np.asarray(table)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -29,7 +29,7 @@ _NOT_A_BAND = re.compile(
 )
 _ROW = re.compile(r"\s*[-+.\d]")
 _NUMBER = r"\s*=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)"
-_SYSTEM = re.compile(r"(?i)(?:photometric system\W*|transformations -)\s*(\S.*)")
+_SYSTEM = re.compile(r"(?i)(?:photometric system\W*|transformations\s+-)\s*(\S.*)")
 
 
 @dataclass(frozen=True, eq=False)

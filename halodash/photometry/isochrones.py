@@ -22,7 +22,7 @@ SHIPPED_SYSTEMS = ("hsc", "sdss")
 # How far a grid is extrapolated: just enough to take the shipped one to Suzuki's.
 AGE_REACH = 1.075  # a factor
 METALLICITY_REACH = 0.1  # dex
-_ROUNDING = 0.005  # of a file's ages and metallicities
+ROUNDING = 0.005  # of a file's ages and metallicities
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Isochrones:
         spans = [(ages, AGE_REACH if len(ages) > 1 else 1) for ages in self._ages.values()]
         youngest = max(float(ages[0] / factor) for ages, factor in spans)
         oldest = min(float(ages[-1] * factor) for ages, factor in spans)
-        if youngest > oldest + _ROUNDING:
+        if youngest > oldest + ROUNDING:
             raise HalodashError(
                 f"The metallicities in {name} have no age in common: give the same ages for each."
             )
@@ -103,7 +103,7 @@ class Isochrones:
         return self._resampled[key]
 
     def _check(self, what: str, values: Floats, span: tuple[float, float], unit: str) -> None:
-        inside = (values >= span[0] - _ROUNDING) & (values <= span[1] + _ROUNDING)
+        inside = (values >= span[0] - ROUNDING) & (values <= span[1] + ROUNDING)
         if not inside.all():
             raise HalodashError(
                 f"The isochrones of {self.name} cover {what} of {describe(span)}{unit}, not "

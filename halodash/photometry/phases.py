@@ -56,7 +56,10 @@ def resample(isochrone: Isochrone, bands: tuple[str, str]) -> Floats:
     later = fine > turn_off
     base = _peak(fine[later], -(temperature + _GIANT_SLOPE * luminosity)[later])
     foot = np.interp(LOWEST_MASS, mass, fine)
-    return np.asarray(curve(np.interp(PHASES, [-1, 0, 1], [foot, turn_off, base]))[2:])
+    track = np.asarray(curve(np.interp(PHASES, [-1, 0, 1], [foot, turn_off, base]))[2:])
+    if track[1, 0] < track[1, TURN_OFF]:
+        raise HalodashError(f"{bands[0]} is redder than {bands[1]}: give the blue band first.")
+    return track
 
 
 def _peak(position: Floats, height: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from halodash.arrays import Floats, Indices
 from halodash.errors import HalodashError
-from halodash.photometry.isochrones import Isochrones, describe
+from halodash.photometry.isochrones import ROUNDING, Isochrones, describe
 from halodash.photometry.phases import TURN_OFF
 
 DEPTH = 0.8  # mag: how much redder than its turn-off each main sequence runs
@@ -69,11 +69,12 @@ class Priors:
 
     def log_age_prior(self, age: Floats) -> Floats:
         """Eq. 21."""
-        return -((np.minimum(age - self.min_age, 0) / max(self.age_softness, 1e-6)) ** 2) / 2
+        shortfall = np.minimum(age - self.min_age, 0) / max(self.age_softness, 1e-6)
+        return np.asarray(-(shortfall**2) / 2)
 
     def log_metallicity_prior(self, metallicity: Floats) -> Floats:
         """Eq. 22."""
-        return -(((metallicity - self.metallicity) / self.metallicity_spread) ** 2) / 2
+        return np.asarray(-(((metallicity - self.metallicity) / self.metallicity_spread) ** 2) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +104,8 @@ class Population:
         log_prior = priors.log_metallicity_prior(metallicities)[:, None]
         log_prior = log_prior + priors.log_age_prior(ages)
 
-        corners = isochrones.grid(np.array(age_span), np.array(metallicity_span))
-        edges = _phase_edges(corners)
+        few = isochrones.grid(np.linspace(*age_span, 9), np.linspace(*metallicity_span, 9))
+        edges = _phase_edges(few)
         tracks = isochrones.grid(ages, metallicities, edges)
         mass, colour, magnitude = np.moveaxis((tracks[..., 1:] + tracks[..., :-1]) / 2, 2, 0)
         # Extrapolation can reverse the tiny steps in mass at the base of the giant branch.
@@ -130,9 +131,9 @@ def _midpoints(span: tuple[float, float], count: int) -> Floats:
     return np.unique(low + (high - low) * (np.arange(count) + 0.5) / count)
 
 
-def _phase_edges(corners: Floats) -> Indices:
-    """Indices of phases that divide every track finely enough, given the extreme tracks."""
-    _, colour, magnitude = corners.reshape(-1, *corners.shape[2:]).swapaxes(0, 1)
+def _phase_edges(tracks: Floats) -> Indices:
+    """Indices of phases that divide all of the given tracks finely enough."""
+    _, colour, magnitude = tracks.reshape(-1, *tracks.shape[2:]).swapaxes(0, 1)
     reddest = colour.min(axis=1, keepdims=True) + DEPTH
     start = max(int(np.argmax((colour <= reddest).any(axis=0))) - 1, 0)
     cost = np.maximum(abs(np.diff(colour)) / COLOUR_STEP, abs(np.diff(magnitude)) / MAGNITUDE_STEP)
@@ -173,9 +174,10 @@ def _coverage(
     # A file's only metallicity or age was chosen on purpose, and overrules the prior. A young
     # isochrone never does: its turn-off is not the halo's.
     youngest, oldest = isochrones.age_range
-    one_old_age = youngest == oldest >= priors.age_range[0]
+    old = oldest >= priors.min_age - ROUNDING
+    wanted = priors.age_range if old else (priors.min_age, priors.max_age)
     one_metallicity = len(isochrones.metallicities) == 1
-    ages = overlap("ages of {} Gyr", isochrones.age_range, priors.age_range, one_old_age)
+    ages = overlap("ages of {} Gyr", isochrones.age_range, wanted, old and youngest == oldest)
     metallicities = overlap(
         "[M/H] = {}", isochrones.metallicity_range, priors.metallicity_range, one_metallicity
     )
