@@ -55,6 +55,7 @@ def test_declared_units_are_converted(tmp_path, suffix):
         "ra,dec,distance\n" + ROWS.replace("-", "−"),
         "ra,dec,dist\n10.5,-5.25,10000\n99,20,99000\n350.25,45.5,25500\n",
         "ra,dec,dist\ndeg,deg,Mpc\n10.5,-5.25,.01\n99,20,.099\n350.25,45.5,.0255\n",
+        "ra,dec,distance\n-,-,kpc\n" + ROWS,
         "ra,dec,distance\n" + ROWS.replace("350.25", "-9.75"),
         "ra_hours,dec,distance\n0.7,-5.25,10\n6.6,20,99\n23.35,45.5,25.5\n",
     ],
@@ -119,10 +120,19 @@ def test_a_given_error_replaces_the_files_and_spares_its_bad_rows(read):
         ("ra,dec,distance\n", "a.csv", "no rows"),
         ("ra,dec,g\n1,2,3\n", "a.csv", "No distance"),
         ("x,y,distance\n1,2,3\n", "a.csv", "No sky coordinates"),
-        ("ra,dec,distance\n1,2,-3\n", "a.csv", "1 with impossible distance"),
+        ("ra,dec,distance\n1,2,-3\n", "a.csv", "impossible distance 1"),
         ("ra,dec,distance\n1,2,500\n", "a.csv", "pc or kpc"),
         ("ra,dec,distance\n1,5,2,5,30\n", "a.csv", "5 values for 3"),
         ("ra,dec,distance\n12:30:00,2,30\n", "a.csv", "12:30:00"),
+        ('ra,dec,distance\n1,2,30\n1,2,"54,240"\n', "a.csv", "54,240"),
+        ("ra,dec,distance\n1,2,30\n1,2,54,240\n", "a.csv", "line 2|Line 3"),
+        ("ra,dec,distance\n1,2,30\n1,(2.5),30\n", "a.csv", "plain decimal"),
+        ("ra,dec,distance\n1,2,30\n1,2.5-,30\n", "a.csv", "plain decimal"),
+        ("ra;dec;distance\n1,5;2,5;54.240\n", "a.csv", "thousands"),
+        ("ra dec dist p\n1 2 30 1\n1 2 1\n1 2 30 1\n", "a.txt", "Line 3 .* 3 values for 4"),
+        ("ra,dec,distance,p\n1,2,30,1\n1,2,3", "a.csv", "middle of its last row"),
+        ("ra,dec,distance\n" + "1,2,30.25\n" * 12 + "1,2,3", "a.csv", "middle of its last row"),
+        ("ra,dec,distance\n" + "0.5,-30,9\n23,60,9\n" * 5, "a.csv", "ra_hours or ra_deg"),
         ("ra,dec,ra,distance\n1,2,3,4\n", "a.csv", "Two columns"),
         ("ra,dec,mu\ndeg,deg,mas/yr\n1,2,3\n", "a.csv", "mas / yr"),
         ("not a table", "a.fits", "could not be read"),
@@ -133,6 +143,18 @@ def test_a_given_error_replaces_the_files_and_spares_its_bad_rows(read):
 def test_a_file_that_cannot_be_used_says_why(read, text, name, cause):
     with pytest.raises(HalodashError, match=cause):
         read(text, name)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("ra,dec,distance\n13.5,43,20\n16.5,44,20\n", "ra_hours"),
+        ("ra,dec,distance\n200,43,20\n210,44,2", "cut short"),
+    ],
+)
+def test_a_doubt_that_cannot_be_settled_is_noted(read, text, doubt):
+    assert doubt in " ".join(read(text).notes)
+    assert read(text.replace("ra,", "ra_deg,") + "\n").notes == ()
 
 
 def test_a_changed_file_is_read_again(read):

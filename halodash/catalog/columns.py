@@ -18,7 +18,7 @@ from halodash.sky.frames import LN_DISTANCE_PER_MAG, Positions, distance_of, mod
 # 10 pc to 950 kpc. The limits also catch the usual placeholders: 0, 99.999, -99, 999, 3.4e38.
 MU_LIMITS = (0.0, 24.9)
 MAX_SIGMA_MU = 3.0
-READING_NOTE = "reading note"  # the key in a table's `meta` of a doubt about its file
+READING_NOTE = "READNOTE"  # the key in a table's `meta` of a doubt about its file
 _TRUE, _FALSE = ("t", "true"), ("f", "false")
 _BLANKS = ("", "nan", "null", "none", "<na>", "n/a", "--", "---", "\\n")
 
@@ -101,7 +101,7 @@ def _parse(texts: NDArray[np.str_], name: str) -> Floats:
     cells = pd.Series(texts).str.strip().str.replace("−", "-")
     values: Floats = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float)
     # A few stray words are bad rows. Numbers in another notation would be a biased loss.
-    unread = cells[np.isnan(values) & cells.str.fullmatch(r"[-+]?\d[\d\s.,:'\"°hmsd]*\s*[a-z]*")]
+    unread = cells[np.isnan(values) & cells.str.match(r"[^A-Za-z0-9]{0,2}[0-9０-９]")]
     if len(unread):
         raise HalodashError(
             f"Column '{name}' holds '{unread.iloc[0]}' in row {unread.index[0] + 1}: "

@@ -25,6 +25,7 @@ _COEFFICIENTS = {
 }
 # Maps are noisy about zero, and 9.999 is the smallest of the usual placeholders.
 LIMITS = (-0.1, 9.0)
+_ORDERS = {"RING": "ring", "FALSE": "ring", "NESTED": "nested", "NEST": "nested", "TRUE": "nested"}
 _FRAMES: dict[str, Frame] = {
     **dict.fromkeys(["G", "GAL", "GALACTIC"], "galactic"),
     **dict.fromkeys(["C", "Q", "CELESTIAL", "EQUATORIAL", "ICRS", "FK5"], "icrs"),
@@ -87,14 +88,16 @@ def _read_map(path: Path, stamp: object) -> _DustMap:
     except Exception as error:  # astropy fails on a damaged file in many ways
         raise HalodashError(f"{path.name} could not be read as a HEALPix map in FITS.") from error
     nside = round(np.sqrt(len(values) / 12))
-    order = {"RING": "ring", "NEST": "nested"}.get(str(header.get("ORDERING")).upper()[:4])
+    # HEALPix's tables say ORDERING and COORDSYS; maps saved as images say NESTED and FRAME.
+    order = _ORDERS.get(str(header.get("ORDERING", header.get("NESTED"))).strip().upper())
+    frame = _FRAMES.get(str(header.get("COORDSYS", header.get("FRAME"))).strip().upper())
     whole = nside.bit_count() == 1 and len(values) == 12 * nside**2
     if not (order and whole) or header.get("INDXSCHM") == "EXPLICIT":
         raise HalodashError(
             f"{path.name} is not a HEALPix map of the whole sky with ORDERING RING or NESTED "
             "in its header."
         )
-    if not (frame := _FRAMES.get(str(header.get("COORDSYS")).strip().upper())):
+    if not frame:
         raise HalodashError(
             f"{path.name} does not say whether it is equatorial or Galactic: "
             "set COORDSYS to C or G in its header."

@@ -6,6 +6,7 @@ import os
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 from astropy.table import MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml
@@ -83,11 +84,19 @@ def _known_format(path: Path) -> str:
     )
 
 
+def _from_arrow(column: Any) -> Any:
+    import pyarrow
+
+    if column.null_count and pyarrow.types.is_integer(column.type):  # floats would round them
+        return MaskedColumn(column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy())
+    return column.to_numpy()
+
+
 def _read_parquet(path: Path) -> Table:
     import pyarrow.parquet
 
     stored = pyarrow.parquet.read_table(path)
-    table = Table({name: stored[name].to_numpy() for name in stored.column_names}, copy=False)
+    table = Table({name: _from_arrow(stored[name]) for name in stored.column_names}, copy=False)
     for field in stored.schema:
         table[field.name].unit = parse_unit((field.metadata or {}).get(b"unit", b"").decode())
     if header := (stored.schema.metadata or {}).get(b"table_meta_yaml"):  # written by astropy

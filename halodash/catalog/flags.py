@@ -23,7 +23,7 @@ _STAR = (
 _PRIMARY = "isprimary detectisprimary primarydetection"
 _SDSS_STAR = 6
 _SDSS_TYPES = {"star", "galaxy", "unknown", "sky", "trail", "ghost", "cosmic_ray", "defect", ""}
-_MAX_PSF_MINUS_KRON = 0.05  # Farrow et al. 2014
+_MAX_PSF_MINUS_KRON = 0.05  # mag; the usual cut for Pan-STARRS
 _MAX_SPREAD_MODEL = 0.003
 
 

@@ -26,7 +26,7 @@ _AB_ZERO = u.zero_point_flux(u.ABflux)
 
 @dataclass(frozen=True, eq=False)
 class _Band:
-    """One band, dereddened. `how` completes "The magnitudes ..."."""
+    """One band, dereddened. `how` is a phrase such as "dereddened by a_g"."""
 
     magnitude: Floats
     error: Floats | None
@@ -66,15 +66,16 @@ class Magnitudes:
             "missing magnitude": [band.magnitude for band in bands],
             "missing magnitude error": [band.error for band in bands if band.error is not None],
         }
-        return {reason: np.isnan(arrays).any(axis=0) for reason, arrays in parts.items() if arrays}
+        return {reason: np.isnan(sum(arrays)) for reason, arrays in parts.items() if arrays}
 
     def note(self) -> str:
         bands = self._bands.values()
+        how = " and ".join(dict.fromkeys(band.how for band in bands))
         survey = surveys.SURVEYS.get(self._system or "", self._system)
         return (
             f"{f'{survey} photometry' if survey else 'Photometry of no known system'} from "
             f"{' and '.join(band.column for band in bands)}, "
-            f"{' and '.join(dict.fromkeys(band.how for band in bands))}."
+            f"{how.replace(' and dereddened by', ' and')}."
         )
 
     def unit(self, role: str) -> u.UnitBase | None:
@@ -102,7 +103,7 @@ class Magnitudes:
                     "open each system's stars from a file of their own, or give --system."
                 )
             if stated:
-                return stated.pop()
+                return str(stated.pop())
         bands = self.options.bands
         used = [self.roles[preferred(band, self.roles, self.overrules)[0]] for band in bands]
         shown = surveys.systems_shown(used, bands) or surveys.systems_shown(self.table.colnames)
@@ -121,7 +122,7 @@ class Magnitudes:
         known = f"a_{band}" in self.roles or "ebv" in self.roles
         if raw and (given or (known and choices[0] == raw)):
             taken, how = self._extinction(band)
-            magnitude = self._magnitude(band, raw) - taken
+            magnitude: Floats = self._magnitude(band, raw) - taken
             return _Band(magnitude, self._error(band, raw), taken, self.roles[raw], how)
         if ready not in choices:
             raise HalodashError(

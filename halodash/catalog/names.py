@@ -33,7 +33,7 @@ _UNIT_IN_NAME = re.compile(
 
 def parse_unit(text: str) -> u.UnitBase | None:
     """A unit as people write it; None for a blank."""
-    text = re.sub(r"^[(\[](.*)[)\]]$", r"\1", text.strip()).strip()
+    text = re.sub(r"^[(\[](.*)[)\]]$", r"\1", text.strip()).strip("-– ")
     return u.Unit(_UNIT_WORDS.get(text.lower(), text), parse_strict="silent") if text else None
 
 

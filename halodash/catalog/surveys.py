@@ -52,8 +52,8 @@ FAMILIES = (
     Family("des", "wavg_mag_psf_{}", "wavg_magerr_psf_{}", "wavg_mag_psf_{}_dered",
            "wavg_flux_psf_{}", "wavg_fluxerr_psf_{}", _DES_FLUX),
     Family("lsst", "{}_psfmag", "{}_psfmagerr", "", "{}_psfflux", "{}_psffluxerr", "nJy"),
-    Family(None, "{}psf psf{} magpsf{} {}magpsf {}psfmag psfmag{} {}pmag",
-           "{}psferr e{}psf magerrpsf{} {}psfmagerr psfmagerr{} e{}pmag",
+    Family(None, "{}psf psf{} magpsf{} {}magpsf {}psfmag psfmag{} {}pmag {}psffluxmag",
+           "{}psferr e{}psf magerrpsf{} {}psfmagerr psfmagerr{} e{}pmag {}psffluxmagerr",
            "{}psf0 {}0psf {}psfdered magpsf{}dered psfmag{}dered {}psfmagdered {}psffluxmagdered"),
     Family(None, "{} {}mag mag{}",
            "{}err {}error err{} e{} sigma{} {}sigma {}unc {}magerr {}magerror e{}mag magerr{} "
