@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from components.server import session
-from halodash.study import Source
+from halodash.source import Source
 
 data_dir = Path(os.environ.get("HALODASH_DATA_DIR", Path(__file__).parent / "data"))
 session(Source(), data_dir).servable(title="halodash")

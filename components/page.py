@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 from bokeh.models import Range1d
 from panel_material_ui.template.base import Page
 
-from halodash.study import Source
+from halodash.source import Source
 
 from .controls.catalog import CatalogControls
 from .controls.fields import FieldControls

@@ -9,7 +9,7 @@ from pathlib import Path
 import panel as pn
 
 from halodash.errors import HalodashError
-from halodash.study import Source
+from halodash.source import Source
 
 from .page import build_page
 

@@ -18,7 +18,8 @@ from halodash.maps.coverage import Coverage
 from halodash.selection.selection import Sample
 from halodash.sky.field import Operation
 from halodash.sky.frames import Frame
-from halodash.study import Source, Study
+from halodash.source import Source
+from halodash.study import Study
 from halodash.workers import Snapshot, Workers
 
 from .background import Background

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from halodash.catalog.catalog import Catalog
     from halodash.density.fitting import HaloResult
     from halodash.errors import HalodashError
+    from halodash.photometry.population import Priors
+    from halodash.photometry.tracers import Tracer
     from halodash.selection.window import Window
     from halodash.sky.field import Field
     from halodash.sky.frames import Sun
@@ -24,7 +26,9 @@ __all__ = [
     "HaloResult",
     "HalodashError",
     "Polygon",
+    "Priors",
     "Sun",
+    "Tracer",
     "Window",
     "fit",
     "mock",
@@ -34,7 +38,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        for module in "errors", "sky.shapes", "api":
+        for module in "errors", "sky.shapes", "photometry.population", "api":
             if found := getattr(import_module(f"halodash.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'halodash' has no attribute '{name}'")

@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
+
+from astropy.table import Table
 
 from halodash import demo
 from halodash.catalog.catalog import Catalog
@@ -13,26 +16,33 @@ from halodash.density.fitting import HaloResult, fit_sample
 from halodash.density.model import DEFAULT_MODELS, Model
 from halodash.inference.sampler import MAX_STEPS
 from halodash.mocks import draw_mock
-from halodash.selection.selection import Selection
+from halodash.photometry.tracers import Tracer
+from halodash.selection.selection import Errors, Selection
 from halodash.selection.window import Window
 from halodash.sky.field import Field
 from halodash.sky.frames import Sun
 from halodash.sky.shapes import Shape
-from halodash.study import Source
+from halodash.source import Source, path_of
+from halodash.survey import LIMIT, Survey, draw_photometric_mock
 
 
 def open_catalog(
-    source: str | PathLike[str],
+    source: str | PathLike[str] | Table,
     *,
     columns: Mapping[str, str] | None = None,
     sigma_mu: float | None = None,
+    where: str = "",
+    tracer: Tracer | None = None,
 ) -> Catalog:
-    """Read a catalogue file, or make the synthetic survey if `source` is "demo".
+    """Read a catalogue file or an astropy table, or make the synthetic survey "demo".
 
     `columns` maps roles to column names, overruling those recognised. `sigma_mu` gives every star
-    that error in modulus, in place of any in the file.
+    that error in modulus. `where` is a cut. `tracer` says how photometry gives distances.
     """
-    return Source.named(source, columns or {}, sigma_mu).open()
+    table = source if isinstance(source, Table) else None
+    path = path_of(source if table is None else "table")
+    spec = Source(path, tuple((columns or {}).items()), sigma_mu, where, tracer or Tracer())
+    return spec.open(table)
 
 
 def fit(
@@ -41,6 +51,7 @@ def fit(
     window: Window | None = None,
     *,
     models: Sequence[str] = DEFAULT_MODELS,
+    errors: Errors = "full",
     seed: int = 0,
     sun: Sun | None = None,
     max_steps: int = MAX_STEPS,
@@ -50,11 +61,12 @@ def fit(
 
     The default is the whole sky and every distance at which the counts hold up; for the demo it
     is the North field and the fiducial window. `progress` is called with each partial result.
+    With turn-off photometry, `errors="gaussian"` uses each star's mean and error alone.
     """
     started = time.perf_counter()
     if catalog.name == demo.NAME:
         field, window = field or demo.FIELDS["North"], window or demo.FIDUCIAL
-    sample = Selection(Field.of(field or Field()), window).apply(catalog)
+    sample = Selection(Field.of(field or Field()), window, errors).apply(catalog)
     names = [models] if isinstance(models, str) else models
     for result in fit_sample(sample, names, seed, sun, max_steps):
         if progress:
@@ -70,16 +82,24 @@ def mock(
     window: Window | None = None,
     *,
     sigma_mu: float | tuple[float, float] = 0.43,
+    photometric: bool = False,
+    limit: float = LIMIT,
     seed: int = 0,
     sun: Sun | None = None,
 ) -> Catalog:
     """A synthetic catalogue of a smooth halo, observed in a field and a window.
 
     The defaults are the demo's North field, its fiducial window and Suzuki's Table 1. A pair for
-    `sigma_mu` draws each star's error uniformly between the two.
+    `sigma_mu` draws each star's error uniformly between the two. A `photometric` mock is an HSC
+    survey down to i = `limit` instead, in which `n_stars` turn-off stars fall in the window.
     """
     errors = sigma_mu if isinstance(sigma_mu, tuple) else (sigma_mu, sigma_mu)
     halo, region = Model.named(model), Field.of(field or demo.FIELDS["North"])
     window = window or demo.FIDUCIAL
-    table = draw_mock(n_stars, halo, parameters or {}, region, window, errors, seed, sun or Sun())
-    return Catalog.from_table(table, "mock")
+    setting = n_stars, halo, parameters or {}, region, window
+    if photometric:
+        survey = Survey(window.near + 2.9, limit)  # bright enough to spare the window
+        table = draw_photometric_mock(*setting, survey, seed, sun or Sun())
+    else:
+        table = draw_mock(*setting, errors, seed, sun or Sun())
+    return Source(Path("mock")).open(table)

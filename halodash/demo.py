@@ -9,11 +9,12 @@ from astropy.table import Table
 
 from halodash.arrays import Floats
 from halodash.density.model import Model
-from halodash.mocks import Halo, synthetic_table
+from halodash.mocks import Halo
 from halodash.selection.window import Window
 from halodash.sky.field import Field
 from halodash.sky.frames import Positions, Sun, modulus_of, wrap
 from halodash.sky.shapes import Box
+from halodash.survey import Survey
 
 NAME = "demo"
 FIELDS = {
@@ -24,8 +25,9 @@ FIELDS = {
 FIDUCIAL = Window(15.6, 18.5)
 HALO = {"alpha_in": 3.28, "alpha_out": 4.76, "r_break": 17.4}  # Suzuki's Table 1
 
-_DEPTH = Window.from_kpc(6, 100)
-_DENSITY_AT_BREAK = 192.0  # stars per kpc^3, which puts 20,000 in North's fiducial window
+_SURVEY = Survey(bright=18.5)
+_DISC_PER_DEG2 = 150
+_DENSITY_AT_BREAK = 580.0  # stars per kpc^3, which puts 20,000 in North's fiducial window
 _SEED = 2604
 
 
@@ -34,7 +36,7 @@ class Structure:
     """A Gaussian clump, or a stream when `ra`, `dec` and `distance` each give two ends.
 
     `width` is in degrees, along RA then Dec, and `depth` is in magnitudes. `n_stars` counts the
-    stars outside the survey too.
+    stars of every colour, outside the survey too.
     """
 
     name: str
@@ -56,17 +58,17 @@ class Structure:
 
 # Places from Suzuki's section 3.1, which misprints Sextans's RA. Sizes and strengths are ours.
 STRUCTURES = (
-    Structure("Sagittarius stream (leading)", (192, 228), (9, -4), (42, 56), (3, 4), 0.15, 60_000),
-    Structure("Sagittarius stream (trailing)", (14, 42), (-7, 5), (23, 31), (3, 4), 0.15, 42_000),
-    Structure("Virgo overdensity", (186,), (1,), (15,), (17, 9), 0.35, 90_000),
-    Structure("Monoceros ring", (129,), (1,), (13,), (3.5, 12), 0.3, 36_000),
-    Structure("Hercules-Aquila cloud", (332,), (0,), (15,), (8, 9), 0.35, 70_000),
-    Structure("Pisces overdensity", (347,), (0,), (72,), (8, 5), 0.35, 9_000),
-    Structure("Palca stream", (13, 17), (6, -6), (40,), (1.2, 1.2), 0.08, 4_500),
-    Structure("Boötes overdensity", (218,), (43,), (60,), (10, 5), 0.15, 600),
-    Structure("Sextans", (153.26,), (-1.61,), (86,), (0.3, 0.24), 0.01, 2_000),
-    Structure("Sextans II", (156.425,), (-0.6,), (126,), (0.06, 0.05), 0.01, 500),
-    Structure("Palomar 3", (151.375,), (0.075,), (92,), (0.015, 0.015), 0.0, 500),
+    Structure("Sagittarius stream (leading)", (192, 228), (9, -4), (42, 56), (3, 4), 0.15, 180_000),
+    Structure("Sagittarius stream (trailing)", (14, 42), (-7, 5), (23, 31), (3, 4), 0.15, 126_000),
+    Structure("Virgo overdensity", (186,), (1,), (15,), (17, 9), 0.35, 270_000),
+    Structure("Monoceros ring", (129,), (1,), (13,), (3.5, 12), 0.3, 108_000),
+    Structure("Hercules-Aquila cloud", (332,), (0,), (15,), (8, 9), 0.35, 210_000),
+    Structure("Pisces overdensity", (347,), (0,), (72,), (8, 5), 0.35, 27_000),
+    Structure("Palca stream", (13, 17), (6, -6), (40,), (1.2, 1.2), 0.08, 13_500),
+    Structure("Boötes overdensity", (218,), (43,), (60,), (10, 5), 0.15, 1_800),
+    Structure("Sextans", (153.26,), (-1.61,), (86,), (0.3, 0.24), 0.01, 6_000),
+    Structure("Sextans II", (156.425,), (-0.6,), (126,), (0.06, 0.05), 0.01, 1_500),
+    Structure("Palomar 3", (151.375,), (0.075,), (92,), (0.015, 0.015), 0.0, 1_500),
 )
 
 
@@ -76,16 +78,22 @@ def demo_table() -> Table:
     model = Model.named("broken")
     parts = []
     for box in (shape.bounds() for field in FIELDS.values() for shape in field.added):
-        halo = Halo(model, model.vector(HALO), box, _DEPTH, 0.45, Sun())
+        halo = Halo(model, model.vector(HALO), box, _SURVEY.true_moduli, 0, Sun())
         trials = random.poisson(_DENSITY_AT_BREAK * halo.trials_per_unit_density)
-        positions, mu_true, _ = halo.draw(trials, random)
-        parts.append(np.array([positions.lon, positions.lat, mu_true]))
-    parts += [structure.draw(random) for structure in STRUCTURES]
+        positions, mu, _ = halo.draw(trials, random)
+        parts += [_SURVEY.observe_halo(positions, mu, random), _disc(box, random)]
 
-    ra, dec, mu_true = np.hstack(parts)
+    ra, dec, mu = np.hstack([structure.draw(random) for structure in STRUCTURES])
     positions = Positions(wrap(ra), dec)
-    sigma_mu = random.uniform(0.36, 0.50, len(ra))  # about 20% in distance
-    mu = random.normal(mu_true, sigma_mu)
     surveyed = np.any([field.contains(positions) for field in FIELDS.values()], axis=0)
-    seen = surveyed & _DEPTH.contains(mu)
-    return synthetic_table(*np.array([positions.lon, dec, mu, sigma_mu, mu_true])[:, seen])
+    parts.append(_SURVEY.observe_halo(positions[surveyed], mu[surveyed], random))
+    return _SURVEY.table(np.hstack(parts))
+
+
+def _disc(box: Box, random: np.random.Generator) -> Floats:
+    """Nearby dwarfs of the thick disc: bright, and redder than the halo's turn-off."""
+    n = random.poisson(_DISC_PER_DEG2 * box.area)
+    colour = 0.44 + random.gamma(4, 0.05, n)
+    i0 = _SURVEY.bright - 0.3 + random.exponential(1.1, n)
+    mu = i0 - (2.2 + 4.5 * colour)
+    return _SURVEY.observe(box.at(*random.random((2, n))), colour, i0, mu, random)

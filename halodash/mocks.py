@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 import astropy.units as u
@@ -23,9 +23,10 @@ from halodash.sky.shapes import Box, Circle
 
 MAX_STARS = 50_000_000
 # A power law steeper than 3 holds infinitely many stars at the centre.
-_CENTRE = Circle(0, 0, 3, "galactic")
+CENTRE = Circle(0, 0, 3, "galactic")
 _CELL_DEGREES, _CELL_MAG = 3.0, 0.1
 _BATCH = 1_000_000
+_MAX_TRIALS = 500_000_000
 
 
 class Halo:
@@ -50,7 +51,7 @@ class Halo:
         positions = self._box.at(cube[0], cube[1])
         mu = self._near + cube[2] * (self._far - self._near)
         chords = self._sun.chords(positions.vectors("galactic"))
-        r = self._sun.radii(np.maximum(chords, np.radians(_CENTRE.radius) / 2), distance_of(mu))
+        r = self._sun.radii(np.maximum(chords, np.radians(CENTRE.radius) / 2), distance_of(mu))
         return positions, mu, self._model.density(self._theta[None], np.log(r))[0] * volume(mu)
 
     @property
@@ -102,8 +103,6 @@ def draw_mock(
 ) -> Table:
     """Exactly `n_stars` observed in the field and window, with errors uniform over `sigma_mu`."""
     least, most = sigma_mu
-    if not 1 <= n_stars <= MAX_STARS:
-        raise HalodashError(f"A mock can have from 1 to {MAX_STARS:,} stars, not {n_stars:,}.")
     if not 0 <= least <= most <= MAX_SIGMA_MU:
         raise HalodashError(f"Distance errors must be from 0 to {MAX_SIGMA_MU:g} mag.")
     if window.far <= MU_LIMITS[0] or window.near >= MU_LIMITS[1]:
@@ -118,15 +117,11 @@ def draw_mock(
     gap = np.maximum(np.maximum(window.near - far, near - window.far), 0)
     reach = np.where(gap > 0, ndtr(-gap / max(most, 1e-12)), 1.0)
 
-    batches: list[Floats] = []
-    n_drawn = n_tried = 0
-    while n_drawn < n_stars:
-        needed = 1.1 * (n_stars - n_drawn) * (n_tried + 2) / (n_drawn + 1)
-        n_trials = int(np.clip(needed, 1000, _BATCH))
+    def draw(n_trials: int) -> tuple[Floats, Floats]:
         positions, mu_true, share = halo.draw(n_trials, random, reach)
         sigma = random.uniform(least, most, len(mu_true))
         seen = random.random(len(mu_true)) * share < inclusion(window, sigma, mu_true)
-        seen &= (field - _CENTRE).contains(positions)
+        seen &= (field - CENTRE).contains(positions)
         positions, mu_true, sigma = positions[seen], mu_true[seen], sigma[seen]
 
         # The error, given that it puts the star in the window. Mirrored into ndtr's precise tail.
@@ -134,14 +129,29 @@ def draw_mock(
         ends = ndtr(side * (np.array(window.mu)[:, None] - mu_true) / np.maximum(sigma, 1e-12))
         z = side * ndtri(ends[0] + random.random(len(mu_true)) * (ends[1] - ends[0]))
         mu = np.clip(mu_true + sigma * z, *window.mu)
+        return np.array([positions.lon, positions.lat, mu, sigma, mu_true]), np.ones(len(mu))
 
-        batches.append(np.array([positions.lon, positions.lat, mu, sigma, mu_true]))
-        n_drawn, n_tried = n_drawn + len(mu), n_tried + n_trials
+    names = "ra", "dec", "mu", "sigma_mu", "mu_true"
+    return synthetic_table(names, gather(n_stars, draw))
+
+
+def gather(n_stars: int, draw: Callable[[int], tuple[Floats, Floats]]) -> Floats:
+    """Draw until `n_stars` count. `draw` gives columns of stars, and 1 for each that counts."""
+    if not 1 <= n_stars <= MAX_STARS:
+        raise HalodashError(f"A mock can have from 1 to {MAX_STARS:,} stars, not {n_stars:,}.")
+    batches: list[Floats] = []
+    n_drawn = n_tried = 0
+    while n_drawn < n_stars:
+        needed = 1.1 * (n_stars - n_drawn) * (n_tried + 2) / (n_drawn + 1)
+        n_trials = int(np.clip(needed, 1000, _BATCH))
+        stars, counted = draw(n_trials)
+        batches.append(stars[:, : 1 + np.cumsum(counted).searchsorted(n_stars - n_drawn)])
+        n_drawn, n_tried = n_drawn + int(counted.sum()), n_tried + n_trials
         if n_tried >= 2 * _BATCH and n_drawn < 1e-4 * n_tried:
-            raise HalodashError(
-                "The field is empty, or too thin for its extent, to draw a mock in."
-            )
-    return synthetic_table(*np.hstack(batches)[:, :n_stars])
+            raise HalodashError("Almost no star falls in this field and window: widen them.")
+        if n_tried * n_stars > _MAX_TRIALS * (n_drawn + 100):
+            raise HalodashError("That mock needs too many stars outside its field or window.")
+    return np.hstack(batches)
 
 
 def seeded(seed: int) -> np.random.Generator:
@@ -150,12 +160,9 @@ def seeded(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def synthetic_table(
-    ra: Floats, dec: Floats, mu: Floats, sigma_mu: Floats, mu_true: Floats
-) -> Table:
-    """A catalogue that is labelled synthetic wherever it goes."""
-    columns = {"ra": ra, "dec": dec, "mu": mu, "sigma_mu": sigma_mu, "mu_true": mu_true}
-    units = {name: u.deg if name in ("ra", "dec") else u.mag for name in columns}
-    table = Table(columns, units=units, copy=False)
+def synthetic_table(names: Sequence[str], columns: Floats) -> Table:
+    """A table of positions and magnitudes that is labelled synthetic wherever it goes."""
+    units = {name: u.deg if name in ("ra", "dec") else u.mag for name in names}
+    table = Table(list(columns), names=names, units=units, copy=False)
     table[SYNTHETIC] = np.ones(len(table), dtype=np.uint8)
     return table

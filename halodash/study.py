@@ -2,77 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
-from astropy.table import Table
 
 from halodash import demo
 from halodash.catalog.catalog import Catalog
-from halodash.catalog.files import read_table
 from halodash.density.model import DEFAULT_MODELS
 from halodash.errors import HalodashError
-from halodash.selection.selection import Depth, Selection
+from halodash.selection.selection import Depth, Errors, Selection
 from halodash.selection.window import Window
 from halodash.sky.field import Field, Operation
 from halodash.sky.shapes import Box, Shape
+from halodash.source import Source
 
 _HALO_STARTS = 15.0  # 10 kpc; nearer, the disc and the bulge matter
 _HALO_LATITUDE = 20.0
 MAX_NAME_LENGTH = 60
-
-
-@dataclass(frozen=True)
-class Source:
-    """A catalogue file, or the demo if `path` is None, and how to read it.
-
-    `columns` pairs roles with column names. `sigma_mu` replaces the file's own errors.
-    """
-
-    path: Path | None = None
-    columns: tuple[tuple[str, str], ...] = ()
-    sigma_mu: float | None = None
-
-    @classmethod
-    def named(
-        cls, name: str | PathLike[str], columns: Mapping[str, str], sigma_mu: float | None
-    ) -> Source:
-        """A source as a user gives it: a path, or the word "demo"."""
-        path = None if name == demo.NAME else Path(name).expanduser()
-        return cls(path, tuple(columns.items()), sigma_mu)
-
-    @property
-    def name(self) -> str:
-        return self.path.name if self.path else demo.NAME
-
-    def _stamp(self) -> tuple[int, int] | None:
-        status = self.path.stat() if self.path and self.path.is_file() else None
-        return status and (status.st_mtime_ns, status.st_size)
-
-    def table(self) -> Table:
-        return _table(self.path, self._stamp())
-
-    def open(self) -> Catalog:
-        """The catalogue. The last few opened are shared, until their files change."""
-        columns = dict(self.columns)
-        if self.sigma_mu is not None:
-            columns |= {"sigma_mu": "", "sigma_distance": ""}
-        catalog = _catalog(Source(self.path, tuple(columns.items())), self._stamp())
-        return catalog if self.sigma_mu is None else catalog.with_error(self.sigma_mu)
-
-
-@lru_cache(maxsize=2)
-def _table(path: Path | None, stamp: object) -> Table:
-    return read_table(path) if path else demo.demo_table()
-
-
-@lru_cache(maxsize=2)
-def _catalog(source: Source, stamp: object) -> Catalog:
-    return Catalog.from_table(source.table(), source.name, dict(source.columns))
 
 
 @dataclass(frozen=True)
@@ -84,6 +30,7 @@ class Study:
     active: str
     window: Window
     models: tuple[str, ...] = DEFAULT_MODELS
+    errors: Errors = "full"
     seed: int = 0
 
     @classmethod
@@ -112,7 +59,7 @@ class Study:
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.field, self.window)
+        return Selection(self.field, self.window, self.errors)
 
     def with_field(self, field: Field) -> Study:
         return replace(self, fields=tuple((dict(self.fields) | {self.active: field}).items()))

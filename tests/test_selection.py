@@ -6,7 +6,8 @@ from astropy.table import vstack
 
 from halodash import Box, Catalog, Circle, Field, HalodashError, Window, fit, mock, open_catalog
 from halodash.selection.selection import Selection
-from halodash.study import Source, Study
+from halodash.source import Source
+from halodash.study import Study
 
 WIDE = Window(15.6, 19.5)
 

@@ -13,7 +13,7 @@ from halodash.catalog.files import SUFFIXES
 from halodash.catalog.roles import RIVALS, ROLES, assign_roles
 from halodash.errors import HalodashError
 from halodash.sky.notation import parse_number
-from halodash.study import Source
+from halodash.source import Source
 
 from ..library import MAX_UPLOAD_BYTES, catalogs_in, store_upload
 from ..state import State

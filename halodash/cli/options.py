@@ -11,7 +11,7 @@ from halodash.errors import HalodashError
 if TYPE_CHECKING:
     from halodash.selection.window import Window
     from halodash.sky.field import Field
-    from halodash.study import Source
+    from halodash.source import Source
 
 Pair = tuple[float, float] | None
 _STARS, _READING = "Selection", "Catalogue"
@@ -80,7 +80,7 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
 
 
 def source_of(catalog: str, columns: list[str] | None, sigma_mu: float | None) -> Source:
-    from halodash.study import Source
+    from halodash.source import Source
 
     return Source.named(catalog, pairs(columns, "--column"), sigma_mu)
 

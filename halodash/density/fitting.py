@@ -19,7 +19,7 @@ from halodash.inference.comparison import Comparison, run_fits
 from halodash.inference.optimiser import maximise
 from halodash.inference.parameters import Posterior
 from halodash.inference.sampler import MAX_STEPS
-from halodash.selection.selection import Sample, Selection
+from halodash.selection.selection import Errors, Sample, Selection
 from halodash.selection.window import Window
 from halodash.sky.frames import Sun
 from halodash.sky.notation import format_field
@@ -33,6 +33,8 @@ class HaloResult(Comparison):
 
     catalog: str
     synthetic: bool
+    where: str
+    errors: Errors
     selection: Selection
     window: Window
     shorter_window: Window | None
@@ -71,6 +73,8 @@ class HaloResult(Comparison):
             "seed": self.seed,
             "sun": asdict(self.sun),
             "field": format_field(self.selection.field),
+            "where": self.where,
+            "errors": self.errors,
             "requested_window": described(self.selection.window),
             "window": described(self.window),
             "shorter_window": described(self.shorter_window),
@@ -121,6 +125,8 @@ def fit_sample(
                 fits=fits,
                 catalog=sample.catalog,
                 synthetic=sample.synthetic,
+                where=sample.where,
+                errors="full" if sample.light else "gaussian",
                 selection=sample.selection,
                 window=sample.window,
                 shorter_window=sample.shorter_window,

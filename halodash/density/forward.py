@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, wrightomega
 
 from halodash.arrays import Floats
 from halodash.density.model import Model
 from halodash.density.nodes import MAX_ORDER, Axis
 from halodash.selection.window import Window
 from halodash.sky.frames import LN_DISTANCE_PER_MAG, Sun, distance_of, modulus_of
+
+# The node count on each axis, then that of the quadrature.
+Resolution = tuple[int, ...]
 
 VOLUME_PER_MAG = 3 * LN_DISTANCE_PER_MAG  # d ln D^3 / d mu
 _CACHED_VALUES = 40_000  # arrays of this size stay in the processor's cache
@@ -86,6 +89,8 @@ class Quadrature:
     mu_kernel: Floats
     weights: Floats
     gather: Floats | None
+    edges: Floats
+    axis: Axis
 
     @classmethod
     def between(cls, edges: Floats, count: int) -> Quadrature:
@@ -98,7 +103,31 @@ class Quadrature:
         if coarse is not fine:
             shares = fine.weights[:, None] / coarse.weights
             gather = coarse.interpolation(fine.nodes).toarray() * shares
-        return cls(mu_density, mu_kernel, (widths * coarse.weights).ravel(), gather)
+        return cls(mu_density, mu_kernel, (widths * coarse.weights).ravel(), gather, edges, coarse)
+
+    def projection(self, mu: Floats) -> Floats:
+        """Turns a kernel's masses at evenly spaced `mu` into weights at `mu_kernel`.
+
+        The density is interpolated between its points, so the kernel may be sharper than they are.
+        """
+        step, widths = mu[1] - mu[0], np.diff(self.edges)[:, None]
+        fine = Axis(int(np.ceil(widths.max() / step)), 2)
+        below, beyond = np.divmod((self.edges[:-1, None] + widths * fine.nodes - mu[0]) / step, 1)
+        hats = np.zeros((*below.shape, len(mu)))
+        for k, share in enumerate([1 - beyond, beyond]):
+            heights = share * widths * fine.weights / step
+            np.put_along_axis(hats, below.astype(int)[..., None] + k, heights[..., None], axis=2)
+        return np.hstack(list(hats.mT @ self.axis.interpolation(fine.nodes).toarray()))
+
+
+def direction_of(chord: Floats) -> Floats:
+    """A sightline's coordinate: logarithmic near the centre, where density diverges, then linear."""
+    return np.asarray(np.log(2 * chord) + 2 * chord)
+
+
+def sightline_radii(direction: Floats, rule: Quadrature, sun: Sun) -> Floats:
+    """ln r at the rule's points along each sightline."""
+    return np.log(sun.radii(wrightomega(direction)[:, None] / 2, distance_of(rule.mu_density)))
 
 
 @dataclass(frozen=True, eq=False)

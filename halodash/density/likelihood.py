@@ -9,16 +9,16 @@ from typing import Self
 import numpy as np
 
 from halodash.arrays import Floats
-from halodash.density.forward import Integrals
+from halodash.density.forward import Integrals, Resolution
 from halodash.density.model import Model
-from halodash.density.terms import Resolution, Term, Terms
+from halodash.density.terms import Term, Terms
 
 _TOLERANCE = 0.012  # in ln L, for each axis of the resolution
 _MAX_COST = 5e6  # nanoseconds a call, beyond which refinement stops and the error is reported
 
 
 class DensityLikelihood:
-    """ln L of a model given a sample (Suzuki eqs. 33-39), per unit observed modulus.
+    """ln L of a model given a sample (Suzuki eqs. 33-39), per unit modulus or magnitude.
 
     It is conditional on each star's direction and error. It starts at a resolution that suits an
     optimiser; `refined` gives one that is accurate.

@@ -7,7 +7,7 @@ Gauss-Legendre points, on which the errors of smoothly spread stars cancel to hi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -78,9 +78,13 @@ class Nodes:
 class NodeWeights:
     """Nodes at any resolution for one set of stars, usually from one pass over them."""
 
-    def __init__(self, coordinates: Sequence[Floats]) -> None:
-        self._low = np.array([values.min() for values in coordinates])
-        self.spans: Floats = np.array([values.max() for values in coordinates]) - self._low
+    def __init__(
+        self, coordinates: Sequence[Floats], ranges: Mapping[int, tuple[float, float]] | None = None
+    ) -> None:
+        """An axis spans its stars, unless `ranges` gives it a wider range."""
+        ends = [(ranges or {}).get(k) or (x.min(), x.max()) for k, x in enumerate(coordinates)]
+        self._low = np.array(ends)[:, 0]
+        self.spans: Floats = np.ptp(ends, axis=1)
         self.spans[self.spans < 1e-9] = 0
         self._coordinates = coordinates
         self._passes: dict[tuple[Axis, ...], Floats] = {}

@@ -1,7 +1,4 @@
-"""The parts of ln L, each a sum over one group of stars that is computed on nodes.
-
-A term's resolution is a tuple: the node count on each axis, then that of its quadrature.
-"""
+"""The parts of ln L, each a sum over one group of stars that is computed on nodes."""
 
 from __future__ import annotations
 
@@ -9,24 +6,25 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import wrightomega
 
 from halodash.arrays import Floats, Mask
 from halodash.density.forward import (
     VOLUME_PER_MAG,
     Integrals,
     Quadrature,
+    Resolution,
+    direction_of,
     gaussian,
     inclusion,
     sightline_panels,
+    sightline_radii,
     volume,
 )
 from halodash.density.nodes import NodeWeights
+from halodash.density.whole import WholeLikelihoods
 from halodash.selection.selection import Sample
 from halodash.selection.window import Window
 from halodash.sky.frames import Sun, distance_of, modulus_of
-
-Resolution = tuple[int, ...]
 
 _SHARP = 0.04  # mag; below it, a grid of shared sightlines would need too many nodes
 _BAND_RATIO = 2.5  # the widest range of errors that shares one grid
@@ -66,7 +64,11 @@ class Terms:
     def of(cls, sample: Sample, sun: Sun) -> Terms:
         stars = Stars(sun.chords(sample.directions), sample.mu, sample.sigma_mu)
         r = sun.radii(stars.chord, distance_of(stars.mu))
-        return cls(_split(stars, sample.window, sun), len(sample), (float(r.min()), float(r.max())))
+        if sample.light:
+            parts: list[Term] = [WholeLikelihoods(stars.chord, sample.light, sample.window, sun)]
+        else:
+            parts = _split(stars, sample.window, sun)
+        return cls(parts, len(sample), (float(r.min()), float(r.max())))
 
 
 def _split(stars: Stars, window: Window, sun: Sun) -> list[Term]:
@@ -95,9 +97,7 @@ class Sightlines:
 
     def __init__(self, stars: Stars, window: Window, sun: Sun, numerators: bool = True) -> None:
         self._window, self._sun, self._numerators = window, sun, numerators
-        # Logarithmic near the Galactic centre, where the density diverges, and linear beyond.
-        direction = np.log(2 * stars.chord) + 2 * stars.chord
-        self._nodes = NodeWeights([direction, stars.mu * numerators, stars.sigma])
+        self._nodes = NodeWeights([direction_of(stars.chord), stars.mu * numerators, stars.sigma])
 
         least, most = float(stars.sigma.min()), float(stars.sigma.max())
         width = float(np.clip(2 * least, 0.15, 1.0))
@@ -116,8 +116,7 @@ class Sightlines:
         nodes = self._nodes.at(resolution[:-1], self.start[:-1])
         direction, mu, sigma = nodes.axes
         rule = Quadrature.between(self._edges, resolution[-1])
-        chords = wrightomega(direction) / 2
-        ln_r = np.log(self._sun.radii(chords[:, None], distance_of(rule.mu_density)))
+        ln_r = sightline_radii(direction, rule, self._sun)
 
         mu_true = rule.mu_kernel
         kernels = [inclusion(self._window, sigma, mu_true[:, None])]
@@ -125,7 +124,7 @@ class Sightlines:
         if self._numerators:
             kernel = gaussian(mu[:, None], sigma, mu_true[:, None, None])
             kernels.append(kernel.reshape(len(mu_true), -1))
-            weights.append(nodes.weights.reshape(len(chords), -1))
+            weights.append(nodes.weights.reshape(len(direction), -1))
         shells = (rule.weights * volume(mu_true))[:, None]
         return Integrals(ln_r, np.hstack(kernels) * shells, np.hstack(weights), rule.gather)
 

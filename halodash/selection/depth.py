@@ -53,7 +53,7 @@ class Extent:
 def find_collapse(mu: Floats, window: Window) -> float | None:
     """The modulus at which to end `window` if the counts collapse before its far end.
 
-    `mu` are the moduli of the stars in the window.
+    Those of `mu` that lie outside the window are ignored.
     """
     n_bins = max(int(np.ceil((window.far - window.near) / _BIN)), 10)
     counts, edges = np.histogram(mu, n_bins, window.mu)

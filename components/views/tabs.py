@@ -1,0 +1,114 @@
+"""The middle of the page: the Explore and Stars tabs. A view is built when it is first shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+from bokeh.models import Range1d
+from panel.viewable import Viewer
+
+from halodash.maps.colours import has_colours
+
+from ..state import State
+from ..text import Readout, line
+from .colours import ColourMagnitude, HessDifference
+from .completeness import Completeness
+from .counts import Counts
+from .distance_map import DistanceMap
+from .plots import TOGGLE
+from .sky_map import SkyView
+from .star import StarCard
+
+
+class _Deck:
+    """Views that take turns in one place."""
+
+    def __init__(self, builders: dict[str, Callable[[], Any]]) -> None:
+        self._builders = builders
+        self._built: dict[str, pn.Column] = {}
+        self.layout = pn.Column(sizing_mode="stretch_both")
+
+    def show(self, name: str) -> None:
+        if name not in self._built:
+            self._built[name] = pn.Column(self._builders[name](), sizing_mode="stretch_both")
+            self.layout.append(self._built[name])
+        for other, view in self._built.items():
+            view.visible = other == name
+
+
+class Tabs(Viewer):
+    def __init__(self, state: State) -> None:
+        Viewer.__init__(self)
+        self._state = state
+        self.menu = pmui.RadioButtonGroup(
+            options={"Explore": "explore", "Stars": "stars"},
+            value="explore",
+            size="small",
+            margin=(0, 16),
+            align="center",
+            sx={
+                "& .MuiToggleButton-root": {"color": "#fffa", "border": 0, "fontSize": 14, "px": 2},
+                "& .MuiToggleButton-root.Mui-selected": {"color": "white", "bgcolor": "#fff3"},
+            },
+        )
+        self._side = pmui.RadioButtonGroup(
+            options={"Counts": "counts", "CMD": "cmd", "Star": "star"}, value="counts", **TOGGLE
+        )
+        self._beside = _Deck(
+            {
+                "counts": lambda: Counts(state),
+                "cmd": lambda: self._needing_colours(ColourMagnitude(state, full=False)),
+                "star": lambda: StarCard(state),
+            }
+        )
+        self._tabs = _Deck({"explore": self._explore, "stars": self._stars})
+        for choice in self.menu, self._side:
+            choice.param.watch(lambda _: pn.io.hold()(self._show)(), "value")
+        self._show()
+        state.watch(self._show_star, "star")
+
+    def _show(self) -> None:
+        self._state.showing = "stars" if self.menu.value == "stars" else self._side.value
+        self._beside.show(self._side.value)
+        self._tabs.show(self.menu.value)
+
+    def _show_star(self) -> None:
+        if self._state.star is not None:
+            self._side.value = "star"
+
+    def _explore(self) -> pn.Column:
+        ra = Range1d()
+        sky = SkyView(self._state, ra)
+        choice = pn.Row(pn.HSpacer(), self._side, sizing_mode="stretch_width")
+        beside = pn.Column(
+            choice,
+            self._beside.layout,
+            sizing_mode="stretch_height",
+            width=250,
+            margin=(0, 8, 0, 0),
+        )
+        lower = pn.Row(DistanceMap(self._state, ra), beside, sizing_mode="stretch_both")
+        return pn.Column(sky, lower, sizing_mode="stretch_both")
+
+    def _stars(self) -> pn.Column:
+        views = ColourMagnitude(self._state, full=True), HessDifference(self._state)
+        upper = self._needing_colours(pn.Row(*views, sizing_mode="stretch_both"))
+        lower = pn.Column(Completeness(self._state), sizing_mode="stretch_width", height=250)
+        return pn.Column(upper, lower, sizing_mode="stretch_both")
+
+    def _needing_colours(self, view: Any) -> pn.Column:
+        holder, reason = pn.Column(view, sizing_mode="stretch_both"), Readout()
+
+        def show() -> None:
+            holder.visible = has_colours(self._state.catalog)
+            missing = "This catalogue has no dereddened magnitudes in two bands to plot."
+            reason.html = line("" if holder.visible else missing)
+
+        self._state.watch(show, "catalog")
+        return pn.Column(reason, holder, sizing_mode="stretch_both")
+
+    def __panel__(self) -> pn.Column:
+        return self._tabs.layout

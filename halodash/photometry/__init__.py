@@ -1,0 +1,1 @@
+"""Isochrones, stellar populations and photometric distances."""

@@ -1,0 +1,113 @@
+"""Where a catalogue comes from, and the steps from its file to its stars."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from astropy.table import Table
+
+from halodash import demo
+from halodash.catalog.catalog import Catalog, Stars
+from halodash.catalog.columns import numbers
+from halodash.catalog.expression import Expression
+from halodash.catalog.files import read_table
+from halodash.catalog.photometry import PhotometryOptions
+from halodash.catalog.reading import read_stars
+from halodash.catalog.roles import TURNOFF_MARK
+from halodash.errors import HalodashError
+from halodash.photometry.tracers import Tracer, TurnoffCatalog, with_distances
+from halodash.selection.cuts import apply_cuts
+
+Overrules = tuple[tuple[str, str], ...]
+
+
+def path_of(name: str | PathLike[str]) -> Path | None:
+    """The path that a user means; None for the word "demo"."""
+    return None if name == demo.NAME else Path(name).expanduser()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A catalogue file, or the demo if `path` is None, and how to read it.
+
+    `columns` pairs roles with column names. `sigma_mu` replaces the stars' own errors.
+    """
+
+    path: Path | None = None
+    columns: Overrules = ()
+    sigma_mu: float | None = None
+    where: str = ""
+    tracer: Tracer = field(default_factory=Tracer)
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else demo.NAME
+
+    @property
+    def overrules(self) -> Overrules:
+        """`columns`, with the roles turned off that other settings take the place of."""
+        off = ["mu", "distance"] if self.tracer.kind else []
+        off += ["sigma_mu", "sigma_distance"] if off or self.sigma_mu is not None else []
+        return tuple((dict(self.columns) | dict.fromkeys(off, "")).items())
+
+    def table(self) -> Table:
+        return _table(self.path, _stamp(self.path))
+
+    def stars(self) -> Stars:
+        """The usable rows, whether or not they have distances."""
+        stamps = _stamp(self.path), _stamp(self.tracer.ebv)
+        return _stars(self.path, self.overrules, self.tracer.options, stamps)
+
+    def open(self, table: Table | None = None) -> Catalog:
+        """The catalogue, from `table` if given. The last few read are shared until files change."""
+        expression = Expression.parse(self.where) if self.where.strip() else None
+        if table is None:
+            catalog = _with_distances(self.stars(), self.tracer, _stamp(self.tracer.isochrones))
+        else:
+            stars = read_stars(table, self.name, dict(self.overrules), self.tracer.options)
+            catalog = with_distances(stars, self.tracer)
+        if self.tracer.kind is None and isinstance(catalog, TurnoffCatalog):
+            _require_same_distances(catalog)
+        if self.sigma_mu is not None:
+            catalog = catalog.with_error(self.sigma_mu)
+        return replace(apply_cuts(catalog, expression), _derived={}) if expression else catalog
+
+
+def _require_same_distances(catalog: TurnoffCatalog) -> None:
+    """Refuse to redo, with other settings, the distances that `halodash distances` wrote."""
+    if {TURNOFF_MARK, "mu"} <= set(catalog.table.colnames):
+        written = numbers(catalog.table, "mu")
+        ours = written[catalog.rows]
+        same = np.abs(ours - catalog.mu) < 0.02
+        if same.mean() < 0.95 or same.sum() < 0.95 * np.isfinite(written).sum():
+            raise HalodashError(
+                f"The distances in {catalog.name} were made with other photometry settings: give "
+                "those settings again, or --tracer turnoff to redo them, or --column mu=mu to fit "
+                "them with Gaussian errors."
+            )
+
+
+def _stamp(path: object) -> tuple[int, int] | None:
+    if isinstance(path, Path) and path.exists():
+        return path.stat().st_mtime_ns, path.stat().st_size
+    return None
+
+
+@lru_cache(maxsize=2)
+def _table(path: Path | None, stamp: object) -> Table:
+    return read_table(path) if path else demo.demo_table()
+
+
+@lru_cache(maxsize=2)
+def _stars(path: Path | None, roles: Overrules, options: PhotometryOptions, stamp: object) -> Stars:
+    source = Source(path)
+    return read_stars(source.table(), source.name, dict(roles), options)
+
+
+@lru_cache(maxsize=2)
+def _with_distances(stars: Stars, tracer: Tracer, stamp: object) -> Catalog:
+    return with_distances(stars, tracer)
