@@ -28,7 +28,8 @@ class Background(Generic[T]):
     def __init__(self, deliver: Callable[[T], None], fail: Callable[[str], None]) -> None:
         self._deliver, self._fail = deliver, fail
         self._document: Any = pn.state.curdoc
-        self._loop = self._document.session_context.server_context.application_context.io_loop
+        context: Any = getattr(self._document, "session_context", None)
+        self._loop = context.server_context.application_context.io_loop
         self._cancelled = threading.Event()
         self._turn = threading.Lock()
         # Panel drops held changes that fall between the page's being sent and its being ready.

@@ -24,6 +24,16 @@ def catalogs_in(folder: Path) -> dict[str, Path]:
     }
 
 
+def inside(folder: Path, name: Path) -> Path:
+    """The file or folder of that name in the data folder."""
+    root = folder.resolve()
+    path = (root / name).resolve()
+    members = path.iterdir() if path.is_relative_to(root) and path.is_dir() else [path]
+    if not (path.exists() and all(member.resolve().is_relative_to(root) for member in members)):
+        raise HalodashError(f"There is no {name} in the data folder.")
+    return path
+
+
 def store_upload(folder: Path, filename: str, content: bytes) -> Path:
     """Keep an upload under `uploads/`, never over another file, and return its path."""
     name = re.sub(r"[^\w.+ -]", "_", re.split(r"[/\\]", filename)[-1]).lstrip(". ")[-120:]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import panel as pn
 import panel_material_ui as pmui
-from bokeh.models import Range1d
 from panel_material_ui.template.base import Page
 
 from halodash.source import Source
@@ -19,10 +18,8 @@ from .controls.window import WindowControls
 from .state import WORKERS, State
 from .text import Readout
 from .views.corner import CornerPlot
-from .views.counts import Counts
-from .views.distance_map import DistanceMap
 from .views.results import Results, Summary
-from .views.sky_map import SkyView
+from .views.tabs import Tabs
 
 _THEME = {
     scheme: {
@@ -41,10 +38,7 @@ _STYLE = {
 
 def build_page(source: Source, data_dir: Path) -> Page:
     state = State(source)
-    ra = Range1d()
-    sky = SkyView(state, ra)
-    lower = pn.Row(DistanceMap(state, ra), Counts(state), sizing_mode="stretch_both")
-    maps = pn.Column(sky, lower, sizing_mode="stretch_both")
+    tabs = Tabs(state)
     results = pn.Column(
         Summary(state),
         FitControls(state),
@@ -56,13 +50,13 @@ def build_page(source: Source, data_dir: Path) -> Page:
     )
     page = Page(
         title="halodash",
-        header=[_title(state), _undo(state)],
+        header=[tabs.menu, _title(state), _undo(state)],
         sidebar=[
             CatalogControls(state, data_dir, source),
             FieldControls(state),
             WindowControls(state),
         ],
-        main=[pn.Row(maps, results, sizing_mode="stretch_both")],
+        main=[pn.Row(tabs, results, sizing_mode="stretch_both")],
         sidebar_width=270,
         busy_indicator=None,
         theme_config=_THEME,

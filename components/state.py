@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import panel as pn
@@ -53,11 +54,15 @@ class State(param.Parameterized):
     preview: Preview | None = _holding(doc="None while it is computed.")
 
     opening: Source | None = _holding(doc="A source being read, or that failed.")
+    reading: bool = _holding(False)
     problems: dict[str, str] = _holding({}, doc="Errors, by the control at fault.")
 
     operation: Operation | None = _holding(doc="What a drawn shape does.")
     frame: Frame = _holding("icrs")
     dec_in_view: tuple[float, float] = _holding((-90.0, 90.0))
+    showing: str = _holding("counts", doc="The tab, or on Explore the panel beside the maps.")
+    isochrone_distance: float = _holding(30.0)
+    star: int | None = _holding(doc="The star that was tapped.")
     dark: bool = _holding(False)
 
     snapshot: Snapshot | None = _holding()
@@ -66,9 +71,10 @@ class State(param.Parameterized):
     def __init__(self, source: Source) -> None:
         param.Parameterized.__init__(self)
         self._history: list[Study] = []
+        self._left: dict[Path | None, Study] = {}
         self._dragged_at = 0.0
         self._fitted: Study | None = None
-        self._reader = Background(self._opened, lambda why: self.report("catalog", why))
+        self._reader = Background(self._opened, self._not_opened)
         self._previewer = Background(self._previewed, self._not_previewed)
         self._fitter = Background(self._fit_grew, self._fit_failed)
         try:
@@ -87,8 +93,32 @@ class State(param.Parameterized):
         self.param.watch(on_change, list(names), onlychanged=False)
         react()
 
+    @property
+    def source(self) -> Source:
+        """The source that the controls show: the last one asked for, read or not."""
+        return self.opening or self.study.source
+
+    @property
+    def subject(self) -> object:
+        """What the plots are of. When it changes, they frame themselves afresh."""
+        return _subject(self.study.source)
+
+    @property
+    def selected(self) -> Indices:
+        """The field's stars that lie in the window."""
+        return self.in_field[self.study.window.contains(self.catalog.mu[self.in_field])]
+
     def report(self, control: str, problem: str) -> None:
-        self.problems = {control: problem}
+        opening = self.opening if self.reading or control == "catalog" else None
+        self.param.update(problems={control: problem}, opening=opening)
+
+    def choose(self, source: Source) -> None:
+        """Open a file, as it was last left in this tab if it has been open before."""
+        study = self._left.get(source.path)
+        if study and source.path != self.study.source.path:
+            self._remember()
+            return self.open(study.source, study)
+        self.open(study.source if study else source)
 
     def open(self, source: Source, study: Study | None = None) -> None:
         """Read a catalogue in the background, for `study` or a new one. Until then, keep this."""
@@ -99,8 +129,11 @@ class State(param.Parameterized):
             yield study, source, catalog
 
         with pn.io.hold():
-            self.param.update(opening=source, problems={})
+            self.param.update(opening=source, reading=True, problems={})
         self._reader.start(read)
+
+    def _not_opened(self, why: str) -> None:
+        self.param.update(reading=False, problems={"catalog": why})
 
     def _opened(self, outcome: tuple[Study | None, Source, Catalog]) -> None:
         study, source, catalog = outcome
@@ -109,11 +142,10 @@ class State(param.Parameterized):
                 self._remember()
             same_stars = self.study and self.study.source.path == source.path
             study = self.study if same_stars else Study.opening(source, catalog)
-            if same_stars and catalog.roles.get("mu", catalog.roles.get("distance")) not in (
-                self.catalog.roles.values()
-            ):
+            if same_stars and _subject(source) != self.subject:
                 study = replace(study, window=Study.opening(source, catalog).window)
-        self._show(replace(study, source=source), catalog, opening=None)
+        self.reading = False
+        self._show(replace(study, source=source), catalog)
 
     def edit(self, control: str, change: Callable[[Study], Study], dragging: bool = False) -> None:
         """Change the study, or report beside `control` why it cannot be changed."""
@@ -144,18 +176,20 @@ class State(param.Parameterized):
             with pn.io.hold():
                 self._show(study, self.catalog)
 
-    def _show(self, study: Study, catalog: Catalog, **also: Any) -> None:
+    def _show(self, study: Study, catalog: Catalog) -> None:
+        self._left[study.source.path] = study
         same_stars = catalog is self.catalog and study.field == self.study.field
         in_field = self.in_field if same_stars else catalog.within(study.field)
-        changed = not same_stars or study.window != self.study.window
+        changed = not same_stars or study.selection != self.study.selection
         preview = None if changed else self.preview
         self.param.update(
             study=study,
             catalog=catalog,
             in_field=in_field,
             preview=preview,
+            star=self.star if catalog is self.catalog else None,
+            opening=self.opening if self.reading else None,
             problems={} if self.problems else self.problems,
-            **also,
         )
         if changed:
             self._previewer.start(lambda _: [_preview(study, catalog, in_field)])
@@ -171,7 +205,8 @@ class State(param.Parameterized):
         ready = self.preview.sample if self.preview else None
         self._fitted = study
         with pn.io.hold():
-            self.param.update(fitting=True, snapshot=None, problems={})
+            opening = self.opening if self.reading else None
+            self.param.update(fitting=True, snapshot=None, problems={}, opening=opening)
         self._fitter.start(
             lambda cancelled: WORKERS.fit(
                 ready or study.selection.apply(catalog, in_field),
@@ -189,13 +224,18 @@ class State(param.Parameterized):
         self.param.update(snapshot=snapshot, fitting=not snapshot.result.finished)
 
     def _fit_failed(self, why: str) -> None:
-        self.param.update(fitting=False, problems={"fit": why})
+        self.fitting = False
+        self.report("fit", why)
 
     @property
     def fit_is_stale(self) -> bool:
         """Whether the result on show is for other stars than those now selected."""
         then, now = self._fitted, self.study
         return bool(then and (then.source, then.selection) != (now.source, now.selection))
+
+
+def _subject(source: Source) -> object:
+    return source.path, source.columns, source.tracer.kind, source.tracer.options.bands
 
 
 def _preview(study: Study, catalog: Catalog, in_field: Indices) -> Preview:

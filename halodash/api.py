@@ -14,6 +14,7 @@ from halodash import demo
 from halodash.catalog.catalog import Catalog
 from halodash.density.fitting import HaloResult, fit_sample
 from halodash.density.model import DEFAULT_MODELS, Model
+from halodash.errors import HalodashError
 from halodash.inference.sampler import MAX_STEPS
 from halodash.mocks import draw_mock
 from halodash.photometry.tracers import Tracer
@@ -52,6 +53,7 @@ def fit(
     *,
     models: Sequence[str] = DEFAULT_MODELS,
     errors: Errors = "full",
+    assume_complete: bool = False,
     seed: int = 0,
     sun: Sun | None = None,
     max_steps: int = MAX_STEPS,
@@ -62,11 +64,14 @@ def fit(
     The default is the whole sky and every distance at which the counts hold up; for the demo it
     is the North field and the fiducial window. `progress` is called with each partial result.
     With turn-off photometry, `errors="gaussian"` uses each star's mean and error alone.
+    `assume_complete` takes a collapse of the counts to be real.
     """
+    if not isinstance(catalog, Catalog) or not isinstance(window, Window | None):
+        raise HalodashError("fit takes a catalogue from open_catalog, and a window as a Window.")
     started = time.perf_counter()
     if catalog.name == demo.NAME:
         field, window = field or demo.FIELDS["North"], window or demo.FIDUCIAL
-    sample = Selection(Field.of(field or Field()), window, errors).apply(catalog)
+    sample = Selection(Field.of(field or Field()), window, errors, assume_complete).apply(catalog)
     names = [models] if isinstance(models, str) else models
     for result in fit_sample(sample, names, seed, sun, max_steps):
         if progress:

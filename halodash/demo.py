@@ -27,7 +27,7 @@ HALO = {"alpha_in": 3.28, "alpha_out": 4.76, "r_break": 17.4}  # Suzuki's Table 
 
 _SURVEY = Survey(bright=18.5)
 _DISC_PER_DEG2 = 150
-_DENSITY_AT_BREAK = 580.0  # stars per kpc^3, which puts 20,000 in North's fiducial window
+_DENSITY_AT_BREAK = 644.0  # stars per kpc^3, which puts 20,000 in North's fiducial window
 _SEED = 2604
 
 

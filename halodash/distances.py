@@ -13,7 +13,7 @@ from halodash.errors import HalodashError
 from halodash.photometry.tracers import PhotometricCatalog, TurnoffCatalog
 
 WHERE_COLUMN = "halodash_where"  # keeps a cut with the file, so that a later fit allows for it
-_UNITS = {"age": u.Gyr, "metallicity": u.dex}
+_UNITS = {"age": u.Gyr, "metallicity": None}
 
 
 def with_distance_columns(catalog: Catalog) -> Table:

@@ -18,6 +18,7 @@ from halodash.catalog.files import read_table
 from halodash.catalog.photometry import PhotometryOptions
 from halodash.catalog.reading import read_stars
 from halodash.catalog.roles import TURNOFF_MARK
+from halodash.distances import WHERE_COLUMN
 from halodash.errors import HalodashError
 from halodash.photometry.tracers import Tracer, TurnoffCatalog, with_distances
 from halodash.selection.cuts import apply_cuts
@@ -62,19 +63,29 @@ class Source:
         stamps = _stamp(self.path), _stamp(self.tracer.ebv)
         return _stars(self.path, self.overrules, self.tracer.options, stamps)
 
+    def describable(self) -> Stars:
+        """The catalogue or, if its photometry cannot give distances yet, its stars and why not."""
+        stars = self.stars()
+        try:
+            _with_distances(stars, self.tracer, _stamp(self.tracer.isochrones))
+        except HalodashError as error:
+            return replace(stars, notes=(*stars.notes, str(error)))
+        return self.open()
+
     def open(self, table: Table | None = None) -> Catalog:
         """The catalogue, from `table` if given. The last few read are shared until files change."""
-        expression = Expression.parse(self.where) if self.where.strip() else None
         if table is None:
             catalog = _with_distances(self.stars(), self.tracer, _stamp(self.tracer.isochrones))
         else:
             stars = read_stars(table, self.name, dict(self.overrules), self.tracer.options)
             catalog = with_distances(stars, self.tracer)
-        if self.tracer.kind is None and isinstance(catalog, TurnoffCatalog):
-            _require_same_distances(catalog)
         if self.sigma_mu is not None:
             catalog = catalog.with_error(self.sigma_mu)
-        return replace(apply_cuts(catalog, expression), _derived={}) if expression else catalog
+        if WHERE_COLUMN in catalog.table.colnames:
+            catalog = apply_cuts(catalog, Expression.parse(str(catalog.table[WHERE_COLUMN][0])))
+        if self.tracer.kind is None and isinstance(catalog, TurnoffCatalog):
+            _require_same_distances(catalog)
+        return apply_cuts(catalog, Expression.parse(self.where)) if self.where.strip() else catalog
 
 
 def _require_same_distances(catalog: TurnoffCatalog) -> None:

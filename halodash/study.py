@@ -31,6 +31,7 @@ class Study:
     window: Window
     models: tuple[str, ...] = DEFAULT_MODELS
     errors: Errors = "full"
+    assume_complete: bool = False
     seed: int = 0
 
     @classmethod
@@ -59,7 +60,7 @@ class Study:
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.field, self.window, self.errors)
+        return Selection(self.field, self.window, self.errors, self.assume_complete)
 
     def with_field(self, field: Field) -> Study:
         return replace(self, fields=tuple((dict(self.fields) | {self.active: field}).items()))
@@ -74,13 +75,14 @@ class Study:
         return self.with_field(Field((("add", box), *cuts)))
 
     def with_ra_range(self, ra: tuple[float, float], fallback_dec: tuple[float, float]) -> Study:
-        """Give the active field this range of RA or, if that misses it, start a box there."""
+        """Give the active field this range of RA or, if mostly beside it, start a box there."""
         band, bounds = Box(ra), self.field.bounds()
-        if not any(
-            west < other_east and other_west < east
+        overlap = sum(
+            max(min(east, other_east) - max(west, other_west), 0)
             for west, east in band.lon_intervals
             for other_west, other_east in self.field.ra_intervals()
-        ):
+        )
+        if overlap < 0.5 * np.ptp(band.lon):
             return self.with_box(Box(ra, fallback_dec))
         if self.field.added == [bounds]:
             return self.with_box(Box(ra, bounds.lat))

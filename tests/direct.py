@@ -69,3 +69,44 @@ def log_likelihood(sample, thetas):
             for theta in thetas
         ]
     )
+
+
+def whole_log_likelihood(sample, theta, stars):
+    """Each of `stars`' ln(N / Lambda) with p(colour, magnitude | mu), point by point.
+
+    The survey's error curve and the ends of each star's range are taken from the sample.
+    """
+    light = sample.light
+    population, curve = light.turnoff.estimator.population, light.turnoff.curve
+    # Gather the population's half a million points into cells far finer than any error.
+    cells = np.round([population.colour / 0.004, population.magnitude / 0.04]).astype(int)
+    _, cell = np.unique(cells[0] * 10_000 + cells[1], return_inverse=True)
+    weight = np.bincount(cell, population.weight) + 1e-300
+    colour, magnitude = (
+        np.bincount(cell, population.weight * x) / weight
+        for x in (population.colour, population.magnitude)
+    )
+    sky = SkyCoord(sample.positions.lon, sample.positions.lat, unit="deg").galactic
+    closest = -SUN @ sky.cartesian.xyz.value
+    z, z_weights = np.polynomial.hermite_e.hermegauss(3)
+    x, x_weights = np.polynomial.legendre.leggauss(40)
+
+    def numerator(k, red):
+        blue_error, red_error = curve.errors(np.array(red), light.error_offset[k])
+        variance = blue_error**2 + red_error**2
+        miss = light.colour[k] - colour
+        near = miss**2 < 36 * variance
+        match = weight[near] * np.exp(-(miss[near] ** 2) / (2 * variance)) / np.sqrt(variance)
+        mu = red - magnitude[near] + red_error**2 / variance * miss[near]
+        spread = blue_error * red_error / np.sqrt(variance)
+        return match @ intensity(mu[:, None] + spread * z, closest[k], theta) @ z_weights
+
+    found = []
+    for k in stars:
+        given = light.colour[[k]], light.error_offset[[k]]
+        (bright,), (faint,) = (
+            light.turnoff.magnitude_at(mu, *given) for mu in (sample.window.near, light.far[k])
+        )
+        values = [numerator(k, bright + (faint - bright) * (1 + at) / 2) for at in x]
+        found.append(numerator(k, light.red[k]) / (x_weights @ values * (faint - bright) / 2))
+    return np.log(found)

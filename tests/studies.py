@@ -39,3 +39,8 @@ def coverage(seeds):
         name: np.mean([one[name].lower <= truth <= one[name].upper for one in fits])
         for name, truth in FIGURE_5.items()
     }
+
+
+def pulls(one):
+    """How far a broken power law's fit is from Table 1, in its own standard deviations."""
+    return (one.samples.mean(0) - list(demo.HALO.values())) / one.samples.std(0)

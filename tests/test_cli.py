@@ -1,6 +1,8 @@
 import json
 
+import numpy as np
 import pytest
+from astropy.table import Table
 from typer.testing import CliRunner
 
 from halodash import Box, Window, fit, open_catalog
@@ -53,10 +55,14 @@ def test_names_are_not_read_as_markup(tmp_path):
         ("fit demo --mu 16 18 --distance 10 20", "once"),
         ("fit demo --dec 80 95", "Dec range"),
         ("fit demo --ra 60 70", "Too few stars"),
-        ("fit demo --column mu=nothing", "no column 'nothing'"),
-        ("fit demo --column colour=mu", "not a role"),
+        ("fit demo --column ra=nothing", "no column 'nothing'"),
+        ("fit demo --column colour=g", "not a role"),
         ("fit demo --column mu", "takes a name"),
         ("fit demo --sigma-mu -1", "distance error"),
+        ("fit demo --system des", "isochrones"),
+        ("fit demo --where 'g.real > 1'", "g.real"),
+        ("fit demo --population age=3", "no prior 'age'"),
+        ("fit demo --colour-box 0.4 0.2", "colour box"),
         ("fit demo --seed -1", "seed"),
         ("mock nowhere/m.csv", "cannot be written"),
         ("mock m.csv --set alpha_in=steep", "not a list of numbers"),
@@ -68,3 +74,30 @@ def test_a_mistake_gives_status_2_and_one_line(command, cause):
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_distances_are_written_for_every_row_and_fit_as_the_photometry_does():
+    run("mock raw.csv --photometric --stars 3000")
+    run("distances raw.csv out.fits --where 'i < 22.5'")
+    raw, out = Table.read("raw.csv"), Table.read("out.fits", mask_invalid=False)
+    assert list(out["ra"]) == pytest.approx(list(raw["ra"]))
+    colour = out["g0"] - out["i0"]
+    inside = (colour >= 0.25) & (colour <= 0.4) & (out["i"] < 22.5)
+    assert (np.isfinite(out["mu"]) == inside).all()
+    pulls = ((out["mu"] - out["mu_true"]) / out["sigma_mu"])[inside]
+    assert pulls.std() == pytest.approx(1, abs=0.15)
+    assert 10 < out["age"][inside].mean() < 13.5
+
+    options = "--mu 15.6 18.5 --model single --json"
+    direct = json.loads(run(f"fit raw.csv --where 'i < 22.5' {options}").stdout)
+    again = json.loads(run(f"fit out.fits {options}").stdout)
+    assert (again["errors"], again["n_stars"]) == ("full", direct["n_stars"])
+    assert again["fits"][0]["bic"] == pytest.approx(direct["fits"][0]["bic"], abs=0.01)
+    assert json.loads(run(f"fit out.fits --errors gaussian {options}").stdout)["errors"] != "full"
+
+
+def test_distances_made_with_other_settings_are_not_silently_redone():
+    run("mock raw.fits --photometric --stars 1000")
+    run("distances raw.fits out.fits --population metallicity=-1.1")
+    assert "other photometry settings" in run("fit out.fits").stderr
+    assert run("fit out.fits --population metallicity=-1.1 --model single").exit_code == 0

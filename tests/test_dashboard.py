@@ -132,7 +132,7 @@ def test_a_box_in_distance_sets_the_ra_range_and_the_window(tab):
 
 
 def test_the_galactic_map_draws_galactic_fields(tab):
-    tab.button("Mean distance").click()
+    tab.choose(2, "Mean distance")
     tab.button("Galactic").click()
     tab.page.wait_for_function("model('sky').x_range.name == 'galactic longitude'")
     tab.page.wait_for_timeout(500)
@@ -169,6 +169,8 @@ def test_an_upload_with_odd_columns_is_corrected_in_the_page(tab, tmp_path):
     expect(tab.page.locator(".problem")).to_contain_text(MARKUP)
     expect_count(tab, demo.FIELDS["North"])
 
+    tab.page.get_by_text("Columns", exact=True).click()
+    expect(tab.page.get_by_text("Galactic latitude").first).to_be_visible()
     tab.choose(5, MARKUP)  # the modulus
     expect(tab.page.locator("p.title")).to_contain_text("mine.csv · 2,000 stars")
     expect(tab.button("Fit")).to_be_disabled()
@@ -213,3 +215,53 @@ def test_uploads_and_links_stay_inside_the_data_folder(tmp_path):
     (tmp_path / "private.csv").write_text("3")
     (folder / "link.csv").symlink_to(tmp_path / "private.csv")
     assert set(catalogs_in(folder)) == {"uploads/a.csv", "uploads/a-2.csv"}
+
+
+def changing_data(tab, source, gesture):
+    """Wait until a gesture has replaced a plot's data."""
+    tab.page.evaluate("name => { window.before = model(name).data }", source)
+    gesture()
+    tab.page.wait_for_function("name => model(name).data !== before", arg=source)
+
+
+def test_the_stars_tab_follows_the_selection_and_edits_it(tab):
+    tab.button("Stars").click()
+    expect(tab.page.get_by_text(re.compile(r"Turn-off edge at 0\.2\d"))).to_be_visible()
+    expect(tab.page.get_by_text("North minus Spring")).to_be_visible()
+    changing_data(tab, "hess bright", lambda: tab.choose(1, "Fall"))
+    changing_data(tab, "cmd isochrones", lambda: tab.type("Isochrones at", "60"))
+    changing_count(tab, tab.button("Use as the window").click)
+    assert parse_range(tab.box("D⊙ (kpc)").input_value())[1] == pytest.approx(80, abs=3)
+
+    changing_count(tab, lambda: tab.drag("cmd", (0.28, 20), (0.36, 22)))
+    tab.page.get_by_text("Photometry", exact=True).click()
+    assert parse_range(tab.box("Colour box").input_value()) == pytest.approx((0.28, 0.36), abs=0.01)
+    changing_count(tab, lambda: tab.type("[M/H] range", "-1.5 to -1"))
+    tab.type(re.compile("^Isochrones$"), "../../elsewhere")
+    expect(tab.page.locator(".problem")).to_contain_text("in the data folder")
+
+
+def test_a_cut_applies_and_a_bad_one_changes_nothing(tab):
+    tab.type("Cut", "i0 < 22")
+    expect(tab.page.locator(".summary")).to_contain_text("magnitude limit")
+    count = tab.count.inner_text()
+    tab.type("Cut", "i0 <")
+    expect(tab.page.locator(".problem")).to_be_visible()
+    expect(tab.count).to_have_text(count)
+    tab.button("Undo").click()
+    expect_count(tab, demo.FIELDS["North"])
+    expect(tab.box("Cut")).to_have_value("")
+
+
+def test_a_tapped_star_shows_its_row_and_its_posterior(tab):
+    changing_data(tab, "sky dim", lambda: tab.choose(2, "Extinction"))
+    tab.page.evaluate("""() => {
+      model("sky").x_range.setv({start: 221, end: 220})
+      model("sky").y_range.setv({start: 43, end: 43.5})
+    }""")
+    tab.page.wait_for_function("model('sky stars').get_length() > 20")
+    ra, dec = tab.page.evaluate("['x', 'y'].map(axis => model('sky stars').data[axis][20])")
+    tab.page.mouse.click(*tab.page.evaluate("p => pixel('sky', ...p)", [ra, dec]))
+    expect(tab.page.locator(".star-row")).to_contain_text(f"{ra:.8g}")
+    x, y = tab.page.evaluate("['x', 'y'].map(axis => [...model('star posterior').data[axis]])")
+    assert np.trapezoid(y, x) == pytest.approx(1, abs=0.03)

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
-from halodash import Box, Catalog, Field, Window
+from halodash import Box, Field, Window, open_catalog
 from halodash.maps.coverage import Coverage
 from halodash.maps.distance import field_image
 from halodash.maps.grid import Grid
 from halodash.maps.sky import SkyMap
+from halodash.sky.frames import distance_of
 
 PATCH = Box((330, 40), (20, 70))
 N = 400_000
@@ -17,9 +18,7 @@ def uniform():
     """Evenly spread over the patch and over moduli 15 to 19."""
     random = np.random.default_rng(0)
     sky = PATCH.at(*random.random((2, N)))
-    return Catalog.from_table(
-        Table({"ra": sky.lon, "dec": sky.lat, "mu": random.uniform(15, 19, N)})
-    )
+    return open_catalog(Table({"ra": sky.lon, "dec": sky.lat, "mu": random.uniform(15, 19, N)}))
 
 
 def test_counts_across_the_seam_match_numpy(uniform):
@@ -35,7 +34,7 @@ def test_the_view_puts_its_seam_in_the_gap(uniform):
 @pytest.mark.parametrize("frame", ["icrs", "galactic"])
 def test_density_is_per_solid_angle_and_unsurveyed_sky_is_blank(uniform, frame):
     sky = SkyMap(uniform, frame, Grid((-90, 270), (-90, 90), 720, 360))
-    values = sky.image(Window(15, 17), "density").values.ravel()
+    values = sky.image(Window(15, 17)).values.ravel()
     for dec in (22, 30), (60, 68):
         inside = Box((335, 35), dec).contains(sky.centres)
         assert values[inside].mean() == pytest.approx(N / 2 / PATCH.area, rel=0.02)
@@ -44,7 +43,7 @@ def test_density_is_per_solid_angle_and_unsurveyed_sky_is_blank(uniform, frame):
 
 def test_mean_distance_is_that_of_the_window(uniform):
     image = SkyMap(uniform, "icrs", Grid((330, 400), (20, 70), 70, 50)).image(
-        Window(15, 17), "distance"
+        Window(15, 17), distance_of(uniform.mu)
     )
     assert np.nanmean(image.values) == pytest.approx((10**1.4 - 10) / (0.4 * np.log(10)), rel=0.01)
 

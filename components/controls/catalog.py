@@ -1,16 +1,14 @@
-"""Choose or upload a catalogue, and correct its columns."""
+"""Choose or upload a catalogue, and cut it."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import panel as pn
 import panel_material_ui as pmui
 
 from halodash.catalog.files import SUFFIXES
-from halodash.catalog.roles import RIVALS, ROLES, assign_roles
 from halodash.errors import HalodashError
 from halodash.sky.notation import parse_number
 from halodash.source import Source
@@ -18,10 +16,11 @@ from halodash.source import Source
 from ..library import MAX_UPLOAD_BYTES, catalogs_in, store_upload
 from ..state import State
 from ..text import Readout, line
+from .columns import ColumnControls
+from .photometry import PhotometryControls
 from .widgets import COMPACT, LEFT, RIGHT, Controls, folded, heading
 
 _DEMO = "Demo survey (synthetic)"
-_NONE = "(none)"
 
 
 class CatalogControls(Controls):
@@ -42,22 +41,16 @@ class CatalogControls(Controls):
         )
         self._sigma = pmui.TextInput(label="Error in μ (mag)", **LEFT)
         self._status = Readout()
-        self._roles = {
-            name: pmui.Select(label=role.label, **COMPACT) for name, role in ROLES.items()
-        }
-        self._columns = folded("Columns", *self._roles.values())
+        self._where = pmui.TextInput(label="Cut", placeholder="i0 < 24 and flag == 0", **COMPACT)
+        self._columns = folded("Columns", lambda: ColumnControls(state))
+        self._photometry = folded("Photometry", lambda: PhotometryControls(state, data_dir))
 
-        self.on_input(self._choice, lambda name: state.open(self._sources[name]))
+        self.on_input(self._choice, lambda name: state.choose(self._sources[name]))
         self.on_input(self._upload, self._uploaded)
         self.on_input(self._sigma, self._set_error)
-        for role, select in self._roles.items():
-            self.on_input(select, partial(self._set_role, role))
+        self.on_input(self._where, lambda text: state.open(replace(state.source, where=text)))
         self._choice.param.watch(lambda _: self._refresh(), "dropdown_open")
         self.follow(self._show, "catalog", "opening", "problems")
-
-    @property
-    def _source(self) -> Source:
-        return self._state.opening or self._state.study.source
 
     def _list(self) -> None:
         files = {name: Source(path) for name, path in catalogs_in(self._data_dir).items()}
@@ -82,23 +75,19 @@ class CatalogControls(Controls):
 
     def _set_error(self, text: str) -> None:
         try:
-            self._state.open(replace(self._source, sigma_mu=parse_number(text) if text else None))
+            self._state.open(
+                replace(self._state.source, sigma_mu=parse_number(text) if text else None)
+            )
         except HalodashError as error:
             self._state.report("catalog", str(error))
 
-    def _set_role(self, role: str, column: str) -> None:
-        kept = {r: name for r, name in self._source.columns if r not in RIVALS[role]}
-        columns = kept | {role: "" if column == _NONE else column}
-        sigma_mu = None if role.startswith("sigma") else self._source.sigma_mu
-        self._state.open(Source(self._source.path, tuple(columns.items()), sigma_mu))
-
     def _show(self) -> None:
-        state, source = self._state, self._source
+        state, source = self._state, self._state.source
         names = {listed.path: name for name, listed in self._sources.items()}
         self._choice.param.update(options=list(self._sources), value=names.get(source.path, _DEMO))
         self._sigma.value = "" if source.sigma_mu is None else f"{source.sigma_mu:g}"
-        failed = "catalog" in state.problems
-        if state.opening and not failed:
+        self._where.value = source.where
+        if state.reading:
             self._status.html = line(f"Reading {source.name}…")
             return
 
@@ -107,30 +96,23 @@ class CatalogControls(Controls):
             error_state=lacking, placeholder="e.g. 0.43" if lacking else "each star's own"
         )
         if state.opening:
-            self._status.html = line(f"Still showing {state.catalog.name}.")
+            self._status.html = line(
+                f"The maps still show {state.catalog.name}. See Columns and Photometry."
+            )
         elif lacking:
             self._status.html = line("This file has no distance errors: type one.", "warning")
         else:
-            self._status.html = line(state.catalog.left_out_note)
-
-        try:
-            columns = source.table().colnames
-            roles = assign_roles(columns, dict(source.columns))
-        except HalodashError:
-            columns, roles = [], {}
-        chosen = {role: name for role, name in source.columns if name in columns} | roles
-        for role, select in self._roles.items():
-            select.param.update(options=[_NONE, *columns], value=chosen.get(role, _NONE))
-        if failed and columns and not {"mu", "distance"} & roles.keys():
-            self._columns.collapsed = False
+            self._status.html = line(" ".join([*state.catalog.notes, state.catalog.left_out_note]))
 
     def __panel__(self) -> pn.Column:
         return pn.Column(
             heading("Catalogue"),
             self._choice,
             pn.Row(self._sigma, self._upload, sizing_mode="stretch_width"),
+            self._where,
             self.problem("catalog"),
             self._status,
             self._columns,
+            self._photometry,
             sizing_mode="stretch_width",
         )

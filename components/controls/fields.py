@@ -80,6 +80,11 @@ class FieldControls(Controls):
             self._operation,
             pn.Row(self._ra, self._dec, sizing_mode="stretch_width"),
             self.problem("field"),
-            folded("Name and shapes", self._name, self._shapes, Readout(line(_SYNTAX))),
+            folded(
+                "Name and shapes",
+                lambda: pn.Column(
+                    self._name, self._shapes, Readout(line(_SYNTAX)), sizing_mode="stretch_width"
+                ),
+            ),
             sizing_mode="stretch_width",
         )

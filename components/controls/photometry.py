@@ -86,7 +86,7 @@ class PhotometryControls(Controls):
             ),
             _Setting(
                 pmui.Select(label="Filters", options=_SYSTEMS, **COMPACT),
-                lambda tracer: tracer.system if tracer.system in _SYSTEMS.values() else "",
+                lambda tracer: str(tracer.system) if tracer.system in _SYSTEMS.values() else "",
                 lambda system, _: {"system": system or None},
             ),
             _Setting(

@@ -54,18 +54,25 @@ def heading(text: str) -> Readout:
     return Readout(line(text, "heading"))
 
 
-def folded(title: str, *objects: Any) -> pmui.Details:
-    return pmui.Details(
-        *objects,
+def folded(title: str, contents: Callable[[], Any]) -> pmui.Details:
+    """A closed section. Its contents are built on first opening, which speeds the first paint."""
+    section = pmui.Details(
         title=title,
         collapsed=True,
         outlined=False,
         elevation=0,
-        scrollable_height=600,
+        scrollable_height=1500,
         margin=(2, 12),
         sx={"& .MuiTypography-root": {"fontSize": "13px"}},
         sizing_mode="stretch_width",
     )
+
+    def fill(_: object) -> None:
+        if not section.objects:
+            section.append(contents())
+
+    section.param.watch(fill, "collapsed")
+    return section
 
 
 def range_text(low: float, high: float, decimals: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import panel as pn
 import panel_material_ui as pmui
@@ -29,6 +30,12 @@ class WindowControls(Controls):
         self._mu = pmui.TextInput(label="μ (mag)", **LEFT)
         self._kpc = pmui.TextInput(label="D⊙ (kpc)", **RIGHT)
 
+        self._complete = pmui.Checkbox(
+            label="Assume the stars are complete", **COMPACT | {"margin": (0, 12)}
+        )
+        self.on_input(
+            self._complete, lambda on: state.edit("window", partial(replace, assume_complete=on))
+        )
         self.on_input(self._slider, self._dragged)
         self.on_input(self._mu, lambda text: self._set(lambda: Window(*parse_range(text))))
         self.on_input(
@@ -49,6 +56,7 @@ class WindowControls(Controls):
         start, end = math.floor(near * 10) / 10, math.ceil(far * 10) / 10 + 0.1 * (far - near < 0.1)
         shown = tuple(min(max(mu, start), end) for mu in window.mu)
         self._slider.param.update(start=start, end=end, value=shown)
+        self._complete.value = self._state.study.assume_complete
         self._mu.value = range_text(*window.mu, 2)
         self._kpc.value = range_text(*window.kpc, 1)
 
@@ -57,6 +65,7 @@ class WindowControls(Controls):
             heading("Window"),
             self._slider,
             pn.Row(self._mu, self._kpc, sizing_mode="stretch_width"),
+            self._complete,
             self.problem("window"),
             sizing_mode="stretch_width",
         )

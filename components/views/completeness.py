@@ -70,9 +70,11 @@ class Completeness(StagedView):
         if self.changed("images", catalog, state.study.selection, grids):
             distance, *field = against_distance(catalog, state.in_field)
             chosen, *selected = against_distance(catalog, state.selected)
-            for image, grid, y, chosen_y in zip(self._plots, grids, field, selected, strict=True):
+            for image, grid, values, chosen_y in zip(
+                self._plots, grids, field, selected, strict=True
+            ):
                 if grid:
-                    whole, bright_part = diagram(distance, y, (chosen, chosen_y), grid)
+                    whole, bright_part = diagram(distance, values, (chosen, chosen_y), grid)
                     image.stretch(whole.values, (10, 99.9))
                     image.show("dim", whole)
                     image.show("bright", whole, bright_part)

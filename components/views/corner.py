@@ -69,10 +69,14 @@ class CornerPlot(StagedView):
         rows: Rows = defaultdict(list)
         if snapshot and model in snapshot.corners:
             fit = snapshot.result[model]
-            _panels(rows, fit, snapshot.corners[model], 0.4 if state.fit_is_stale else 1.0)
+            _panels(
+                rows, fit, snapshot.corners[model], 0.4 if state.fit_is_stale or fit.doubt else 1.0
+            )
             n = len(fit.parameters)
             status = "1, 2 and 3σ contours\n" * (n > 1) + "median, 68% interval"
-            if not fit.converged:
+            if fit.doubt:
+                status = "not a measurement:\nthe stars are incomplete"
+            elif not fit.converged:
                 status = "sampling…" if state.fitting else "not converged"
             rows["labels"].append(
                 (n - 1 + _SIDE, n - 1 + _SIDE, status, "top_right", 0, -4, 4, "11px")
@@ -87,7 +91,7 @@ class CornerPlot(StagedView):
     def __panel__(self) -> pn.Column:
         return pn.Column(
             pn.Row(pn.HSpacer(), self._model, sizing_mode="stretch_width", margin=(0, 8)),
-            pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", min_height=250, margin=4),
+            pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", min_height=220, margin=4),
             sizing_mode="stretch_both",
             styles={"max-height": "420px"},
         )

@@ -15,7 +15,7 @@ from halodash.selection.window import Window
 
 from ..state import State
 from ..text import Readout
-from .plots import ACCENT, SELECTION, StagedView, box_sides, on_drawn, plot
+from .plots import ACCENT, SELECTION, StagedView, box_sides, on_drawn, pane, plot, steps
 
 
 class Counts(StagedView):
@@ -30,7 +30,7 @@ class Counts(StagedView):
             y_axis_label="Stars per mag",
             tools=[drag],
             active_drag=drag,
-            min_border_top=8,
+            min_border_top=2,
         )
         self._figure.xaxis.ticker.desired_num_ticks = 4
         self._all, self._field, self._window = (
@@ -53,22 +53,20 @@ class Counts(StagedView):
         if self.changed("field", catalog.positions, study.field):
             self._field.data = _steps(*modulus_counts(catalog, self._state.in_field))
         if self.changed("window", catalog.positions, study.selection):
-            steps = self._field.data
-            self._window.data = {"x": np.clip(steps["x"], *study.window.mu), "y": steps["y"]}
+            outline = self._field.data
+            self._window.data = {"x": np.clip(outline["x"], *study.window.mu), "y": outline["y"]}
 
     def _drawn(self, geometry: dict[str, Any]) -> None:
         ends = box_sides(geometry, "x")
         self._state.edit("window", lambda study: replace(study, window=Window(*ends)))
 
     def __panel__(self) -> pn.Column:
-        pane = pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0)
         key = Readout(
             f'<p class="key"><span style="color: #999">━</span> Catalogue '
-            f'<span style="color: {ACCENT}">━</span> Field</p>',
-            height=29,
+            f'<span style="color: {ACCENT}">━</span> Field</p>'
         )
-        return pn.Column(key, pane, sizing_mode="stretch_height", width=240, margin=(0, 8, 0, 0))
+        return pn.Column(key, pane(self._figure), sizing_mode="stretch_both")
 
 
 def _steps(edges: Floats, counts: Floats) -> dict[str, Any]:
-    return {"x": np.repeat(edges, 2)[1:-1], "y": np.repeat(np.maximum(counts, 1), 2)}
+    return steps(edges, np.maximum(counts, 1))  # an empty bin has no logarithm

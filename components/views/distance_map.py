@@ -19,7 +19,7 @@ from halodash.sky.frames import modulus_of
 from halodash.study import Study
 
 from ..state import State
-from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn
+from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn, pane
 
 _SIZE = (560, 280)
 _TITLES = {"contrast": "Density ÷ median at that D⊙", "density": "Stars per deg² per mag"}
@@ -59,7 +59,7 @@ class DistanceMap(StagedView):
     def _draw(self) -> None:
         state, plot = self._state, self._plot
         catalog, study = state.catalog, state.study
-        if self.changed("catalog", catalog.positions):
+        if self.changed("catalog", state.subject):
             near, far = catalog.derived(Depth.of).window.kpc
             far = min(far, 1.3 * catalog.derived(Depth.of).complete.kpc[1])
             plot.look_at(
@@ -103,5 +103,4 @@ class DistanceMap(StagedView):
 
     def __panel__(self) -> pn.Column:
         bar = pn.Row(pn.HSpacer(), self._scale, sizing_mode="stretch_width", margin=(0, 8))
-        plot = pn.pane.Bokeh(self.figure, sizing_mode="stretch_both", margin=(0, 4))
-        return pn.Column(bar, plot, sizing_mode="stretch_both")
+        return pn.Column(bar, pane(self.figure), sizing_mode="stretch_both")

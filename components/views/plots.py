@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import colorcet
 import numpy as np
 import panel as pn
 from bokeh import models
@@ -84,27 +85,45 @@ def box_sides(geometry: dict[str, Any], axis: str) -> tuple[float, float]:
     return round(low, places), round(high, places)
 
 
-class MapPlot:
-    """A zoomable image over longitude, in a bright layer and a grey one, with a colour bar."""
+def pane(target: Any) -> pn.pane.Bokeh:
+    return pn.pane.Bokeh(target, sizing_mode="stretch_both", margin=(0, 4))
+
+
+def steps(edges: Floats, counts: Floats) -> dict[str, Any]:
+    """A histogram's outline."""
+    return {"x": np.repeat(edges, 2)[1:-1], "y": np.repeat(counts, 2)}
+
+
+class ImagePlot:
+    """A zoomable image, in a bright layer and a grey one."""
 
     def __init__(
-        self, name: str, on_view: Callable[[], None], longitudes: list[Any], *tools: Any
+        self,
+        name: str,
+        on_view: Callable[[], None],
+        x_ranges: Sequence[Any] = (),
+        tools: Sequence[Any] = (),
+        selectable: bool = True,
+        compact: bool = False,
     ) -> None:
-        """`on_view` is called after a zoom. The x axis starts on the first of `longitudes`."""
-        box, wheel = models.BoxSelectTool(renderers=[]), models.WheelZoomTool(maintain_focus=False)
+        """`on_view` is called after a zoom. The x axis starts on the first of `x_ranges`.
+
+        A `compact` plot has no toolbar or colour bar.
+        """
+        x_ranges = x_ranges or [models.Range1d()]
+        drags: list[Any] = [models.BoxSelectTool(renderers=[])] * selectable
+        drags += [*tools, models.PanTool(), models.BoxZoomTool()]
+        wheel = models.WheelZoomTool(maintain_focus=False)
         self.figure = plot(
             name,
-            tools=[box, *tools, models.PanTool(), models.BoxZoomTool(), wheel],
-            x_range=longitudes[0],
-            toolbar_location="left",
-            active_drag=box,
+            x_range=x_ranges[0],
+            tools=[*drags, wheel],
+            toolbar_location=None if compact else "left",
+            active_drag=drags[0],
             active_scroll=wheel,
             min_border_top=8,
         )
-        self.figure.xaxis.formatter = models.CustomJSTickFormatter(
-            code="return `${+(((tick % 360) + 360) % 360).toFixed(4)}`"
-        )
-        self.figure.xaxis.ticker = models.CustomJSTicker(major_code=_LONGITUDE_TICKS)
+        self.figure.xaxis.ticker.desired_num_ticks = 5
 
         self._colours = {
             layer: models.LinearColorMapper(nan_color=(0, 0, 0, 0), palette=["grey"])
@@ -118,7 +137,8 @@ class MapPlot:
             background_fill_alpha=0,
             ticker=models.BasicTicker(desired_num_ticks=4),
         )
-        self.figure.add_layout(self.bar, "right")
+        if not compact:
+            self.figure.add_layout(self.bar, "right")
         self._layers = {}
         for layer, colours in self._colours.items():
             empty: dict[str, Any] = {key: [] for key in ("image", "x", "y", "dw", "dh")}
@@ -130,7 +150,7 @@ class MapPlot:
             )
 
         self._on_view, self._document, self._waiting = on_view, pn.state.curdoc, False
-        for axis in *longitudes, self.figure.y_range:
+        for axis in *x_ranges, self.figure.y_range:
             axis.on_change("start", self._moved)
             axis.on_change("end", self._moved)
 
@@ -146,14 +166,19 @@ class MapPlot:
             self._waiting = True
             self._document.add_timeout_callback(settled, _SETTLE_MS)
 
-    def look_at(self, lon: tuple[float, float], y: tuple[float, float]) -> None:
-        self.figure.x_range.update(start=lon[1], end=lon[0])  # longitude grows leftwards
+    def label(self, x: str, y: str) -> None:
+        self.figure.xaxis.axis_label = models.PlainText(text=x)
+        self.figure.yaxis.axis_label = models.PlainText(text=y)
+
+    def look_at(self, x: tuple[float, float], y: tuple[float, float]) -> None:
+        """Show from left to right and from bottom to top."""
+        self.figure.x_range.update(start=x[0], end=x[1])
         self.figure.y_range.update(start=y[0], end=y[1])
 
     def grid(self, y_limits: tuple[float, float], size: tuple[int, int]) -> Grid | None:
         """The part of the view within `y_limits`, in cells for a plot of about `size` pixels."""
         west, east = sorted([self.figure.x_range.start, self.figure.x_range.end])
-        low, high = np.clip([self.figure.y_range.start, self.figure.y_range.end], *y_limits)
+        low, high = np.clip(sorted([self.figure.y_range.start, self.figure.y_range.end]), *y_limits)
         if east - west < 1e-6 or high - low < 1e-6:
             return None
         excess = max(east - west - 720, 0) / 2
@@ -177,15 +202,43 @@ class MapPlot:
             "dh": [part.shape[0] * dy],
         }
 
-    def stretch(self, values: Floats, percentiles: tuple[float, float]) -> None:
-        """Spread the colours over most of `values`."""
+    def stretch(
+        self, values: Floats, percentiles: tuple[float, float], least_ratio: float = 0
+    ) -> None:
+        """Spread the colours over most of `values`, and no less than `least_ratio` if given."""
         if (finite := values[np.isfinite(values)]).size:
             low, high = np.percentile(finite, percentiles).tolist()
+            low = min(low, high / least_ratio) if least_ratio else low
             for colours in self._colours.values():
                 colours.update(low=low, high=max(high, low + 1e-6))
 
+    def _title(self, title: str) -> None:
+        if getattr(self.bar.title, "text", None) != title:
+            self.bar.title = models.PlainText(text=title)  # a bare string could be read as TeX
+
+    def diverge(self, title: str, dark: bool) -> None:
+        """Colours that diverge from the page's own."""
+        self._title(title)
+        self._colours["bright"].palette = list(colorcet.bkr if dark else colorcet.CET_D1A)
+
     def colour(self, title: str, palette: Sequence[str], dark: bool) -> None:
         """The selection in `palette` and the rest in grey, both gaining ink as values rise."""
-        self.bar.title = title
+        self._title(title)
         self._colours["bright"].palette = list(palette[24:] if dark else palette[::-1][4:-16])
         self._colours["dim"].palette = list(Greys256[36:190] if dark else Greys256[::-1][16:200])
+
+
+class MapPlot(ImagePlot):
+    """An image over longitude, which grows leftwards and is labelled modulo 360."""
+
+    def __init__(
+        self, name: str, on_view: Callable[[], None], longitudes: list[Any], *tools: Any
+    ) -> None:
+        super().__init__(name, on_view, longitudes, tools)
+        self.figure.xaxis.formatter = models.CustomJSTickFormatter(
+            code="return `${+(((tick % 360) + 360) % 360).toFixed(4)}`"
+        )
+        self.figure.xaxis.ticker = models.CustomJSTicker(major_code=_LONGITUDE_TICKS)
+
+    def look_at(self, x: tuple[float, float], y: tuple[float, float]) -> None:
+        super().look_at(x[::-1], y)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
 from panel.viewable import Viewer
 
-from halodash.density.fitting import HaloResult, collapse_warning
+from halodash.density.fitting import HaloResult
 from halodash.inference.fit import Fit
 
 from ..state import State
@@ -24,8 +23,7 @@ class Summary(Viewer):
     def _show(self) -> None:
         state, preview = self._state, self._state.preview
         sample = preview and preview.sample
-        mu = state.catalog.mu[state.in_field]
-        n_stars = len(sample) if sample else np.count_nonzero(state.study.window.contains(mu))
+        n_stars = len(sample or state.selected)
         area = slope = "…"
         if preview:  # until then the old remarks stay, so that the column does not jump
             area = f"{preview.area:,.0f}" if preview.area >= 10 else f"{preview.area:.2g}"
@@ -39,7 +37,7 @@ class Summary(Viewer):
             self._remarks = "".join(map(line, sample.notes))
             if sample.shorter_window:
                 slope = "biased"
-                self._remarks += line(collapse_warning(sample.shorter_window), "warning")
+            self._remarks += "".join(line(text, "warning") for text in sample.warnings)
         self._readout.html = (
             f'<div class="figures"><div><b class="count">{n_stars:,}</b>'
             f"<span>stars in about {area} deg²</span></div>"

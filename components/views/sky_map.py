@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import panel as pn
 import panel_material_ui as pmui
 from bokeh import models, palettes
+from bokeh.events import Tap
 
-from halodash.arrays import Floats
+from halodash.arrays import Floats, Indices
 from halodash.maps.coverage import Coverage, box_about
+from halodash.maps.distance import distances
 from halodash.maps.grid import Image
-from halodash.maps.sky import SkyMap
+from halodash.maps.sky import SkyMap, numbers_of
+from halodash.maps.stars import stars_in_view
 from halodash.sky.frames import Frame, Positions
 from halodash.sky.shapes import Box, Polygon, Shape
 
 from ..state import State
-from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn
+from .plots import SELECTION, TOGGLE, MapPlot, StagedView, box_sides, on_drawn, pane
 
 _AXES = {
     "icrs": ("Right ascension (deg)", "Declination (deg)"),
     "galactic": ("Galactic longitude (deg)", "Galactic latitude (deg)"),
 }
-_QUANTITIES = {
-    "density": ("Stars per deg²", palettes.Magma256),
-    "distance": ("Mean D⊙ (kpc)", palettes.Viridis256),
-}
+_DENSITY, _DISTANCE = "Density", "Mean distance"
+_TAP_REACH = 0.02  # of the plot's size
 _SIZE = (760, 400)
 
 
@@ -43,8 +45,19 @@ class SkyView(StagedView):
         self._plot.figure.multi_line(
             "xs", "ys", line_dash="dash", source=self._outlines, color=SELECTION, line_width=1.5
         )
-        self._quantity = pmui.RadioButtonGroup(
-            options={"Density": "density", "Mean distance": "distance"}, value="density", **TOGGLE
+        self._points = models.ColumnDataSource({"x": [], "y": []}, name="sky stars")
+        self._tapped = models.ColumnDataSource({"x": [], "y": []})
+        dot = {"fill_color": "white", "line_color": "black", "line_width": 0.6}
+        self._plot.figure.scatter("x", "y", source=self._points, size=4, **dot)
+        ring = {"fill_color": None, "line_color": SELECTION, "line_width": 2}
+        self._plot.figure.scatter("x", "y", source=self._tapped, size=14, **ring)
+        self._in_view: Indices = np.arange(0)
+        self._quantity = pmui.Select(
+            options=[_DENSITY],
+            size="small",
+            width=150,
+            margin=(5, 4, 0, 4),
+            sx={"fontSize": 12, "& .MuiSelect-select": {"padding": "3px 8px"}},
         )
         self._frame = pmui.RadioButtonGroup(
             options={"Equatorial": "icrs", "Galactic": "galactic"}, value="icrs", **TOGGLE
@@ -54,28 +67,34 @@ class SkyView(StagedView):
         self._image: Image
 
         on_drawn(self._plot.figure, self._drawn)
+        self._plot.figure.on_event(Tap, self._tap)
         self._quantity.param.watch(lambda _: pn.io.hold()(self._draw)(), "value")
         self._frame.param.watch(lambda event: setattr(state, "frame", event.new), "value")
-        state.watch(self._draw, "catalog", "frame", "study", "dark")
+        state.watch(self._draw, "catalog", "frame", "study", "dark", "star")
 
     def _draw(self) -> None:
         state, plot = self._state, self._plot
         stars, frame, study = state.catalog.positions, state.frame, state.study
-        if self.changed("patches", stars):
+        if self.changed("patches", state.subject):
             self._patches[:] = list(self._patch_buttons())
-        if self.changed("frame", stars, frame):
+        if self.changed("quantities", state.catalog):
+            options = list(self._quantities())
+            kept = self._quantity.value if self._quantity.value in options else _DENSITY
+            self._quantity.param.update(options=options, value=kept)
+        if self.changed("frame", state.subject, frame):
             plot.figure.x_range = self._longitudes[frame]
             plot.figure.xaxis.axis_label, plot.figure.yaxis.axis_label = _AXES[frame]
             self._look_at(None)
-        plot.colour(*_QUANTITIES[self._quantity.value], state.dark)
+        title, values = self._quantities()[self._quantity.value]
+        plot.colour(title, palettes.Viridis256 if values else palettes.Magma256, state.dark)
         if (grid := plot.grid((-90, 90), _SIZE)) is None:
             return
         if self.changed("view", stars, frame, grid):
             self._map = SkyMap(state.catalog, frame, grid)
             state.dec_in_view = grid.y if frame == "icrs" else (-90.0, 90.0)
         if self.changed("image", self._map, study.window, self._quantity.value):
-            self._image = self._map.image(study.window, self._quantity.value)
-            plot.stretch(self._image.values, (1, 98.5))
+            self._image = self._map.image(study.window, values() if values else None)
+            plot.stretch(self._image.values, (1, 98.5), 0 if values else 2.5)
             plot.show("dim", self._image)
         if self.changed("field", self._image, study.field):
             inside = study.field.contains(self._map.centres).reshape(self._image.values.shape)
@@ -87,6 +106,45 @@ class SkyView(StagedView):
             ]
             keys = "xs", "ys", "dash"
             self._outlines.data = {key: [line[k] for line in lines] for k, key in enumerate(keys)}
+        if self.changed("points", self._map, study.window):
+            self._in_view = stars_in_view(state.catalog, frame, grid, study.window)
+            if len(self._in_view) or len(self._points.data["x"]):
+                self._points.data = self._placed(self._in_view)
+        if self.changed("tapped", self._map if state.star is not None else None, state.star):
+            self._tapped.data = self._placed(np.array([state.star] * (state.star is not None), int))
+
+    def _quantities(self) -> dict[str, tuple[str, Callable[[], Floats] | None]]:
+        """What the map can show: each one's title, and the values to average."""
+        catalog = self._state.catalog
+        found: dict[str, tuple[str, Callable[[], Floats] | None]] = {
+            _DENSITY: ("Stars per deg²", None),
+            _DISTANCE: ("Mean D⊙ (kpc)", lambda: catalog.derived(distances)),
+        }
+        light = catalog.photometry
+        if light and light.red_extinction[:1000].any():
+            found["Extinction"] = (
+                f"Extinction in {light.bands[1]} (mag)",
+                lambda: light.red_extinction,
+            )
+        for name, column in catalog.table.columns.items():
+            if column.ndim == 1 and column.dtype.kind in "fiub":
+                title = f"Mean of {name}"
+                found[title] = title, partial(numbers_of, catalog, name)
+        return found
+
+    def _placed(self, stars: Indices) -> dict[str, Any]:
+        sky, west = self._state.catalog.positions[stars].to(self._state.frame), self._map.grid.x[0]
+        return {"x": west + (sky.lon - west) % 360, "y": sky.lat}
+
+    def _tap(self, event: Any) -> None:
+        if len(self._in_view):
+            points, grid = self._placed(self._in_view), self._map.grid
+            offsets = np.hypot(
+                (points["x"] - event.x) / np.ptp(grid.x), (points["y"] - event.y) / np.ptp(grid.y)
+            )
+            if offsets.min() < _TAP_REACH:
+                with pn.io.hold():
+                    self._state.star = int(self._in_view[offsets.argmin()])
 
     def _look_at(self, patch: Positions | None) -> None:
         frame = self._state.frame
@@ -134,8 +192,7 @@ class SkyView(StagedView):
     def __panel__(self) -> pn.Column:
         bar = pn.Row(self._patches, self._quantity, self._frame, sizing_mode="stretch_width")
         bar.margin = (0, 8, 0, 28)
-        plot = pn.pane.Bokeh(self._plot.figure, sizing_mode="stretch_both", margin=(0, 4))
-        return pn.Column(bar, plot, sizing_mode="stretch_both")
+        return pn.Column(bar, pane(self._plot.figure), sizing_mode="stretch_both")
 
 
 def _lines(

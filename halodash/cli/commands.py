@@ -2,15 +2,22 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
 from halodash.cli import options as o
 from halodash.errors import HalodashError
+
+if TYPE_CHECKING:
+    from halodash.selection.window import Window
+    from halodash.sky.field import Field
+    from halodash.source import Source
+
+    Reading = Callable[[str], Source]
 
 app = Typer(
     help="Explore the Milky Way's stellar halo and fit its density profile.",
@@ -31,17 +38,17 @@ def _plain_errors() -> Iterator[None]:
 
 @app.command()
 @_plain_errors()
+@o.takes(reading=o.reading_of)
 def serve(
+    reading: "Reading",
     catalog: o.CatalogName = "demo",
     data_dir: Annotated[
         Path, Option(metavar="DIR", help="The folder to open catalogues from and upload to.")
     ] = Path("data"),
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="On localhost.")] = 5006,
-    sigma_mu: o.SigmaMu = None,
-    column: o.Columns = None,
+    port: Annotated[int, Option(metavar="N", min=1, max=65535, help="On localhost.")] = 5006,
 ) -> None:
     """Start the dashboard."""
-    source = o.source_of(catalog, column, sigma_mu)
+    source = reading(catalog)
     source.table()  # an unreadable file is refused here, not in the browser
 
     from halodash.components.server import serve_dashboard
@@ -51,16 +58,12 @@ def serve(
 
 @app.command()
 @_plain_errors()
-def inspect(
-    catalog: o.CatalogName,
-    sigma_mu: o.SigmaMu = None,
-    column: o.Columns = None,
-    as_json: o.Json = False,
-) -> None:
+@o.takes(reading=o.reading_of)
+def inspect(reading: "Reading", catalog: o.CatalogName, as_json: o.Json = False) -> None:
     """Show a catalogue's recognised columns, its extent and the rows left out."""
     from halodash.cli.display import show_catalog
 
-    stars = o.source_of(catalog, column, sigma_mu).open()
+    stars = reading(catalog).describable()
     if as_json:
         print(json.dumps(stars.summary(), indent=1))
     else:
@@ -69,20 +72,50 @@ def inspect(
 
 @app.command()
 @_plain_errors()
+@o.takes(reading=o.reading_of)
+def distances(
+    reading: "Reading",
+    catalog: o.CatalogName,
+    out: o.Out,
+    overwrite: o.Overwrite = False,
+    as_json: o.Json = False,
+) -> None:
+    """Write a catalogue with mu and sigma_mu from its photometry; NaN outside the colour box."""
+    from dataclasses import replace
+
+    from halodash.catalog.files import write_table
+    from halodash.distances import with_distance_columns
+
+    source = reading(catalog)
+    tracer = replace(source.tracer, kind=source.tracer.kind or "turnoff")
+    stars = replace(source, tracer=tracer).open()
+    write_table(with_distance_columns(stars), out, overwrite=overwrite)
+    if as_json:
+        print(json.dumps(stars.summary() | {"path": str(out)}, indent=1))
+    else:
+        print(f"Wrote {out}: {len(stars):,} of {len(stars.table):,} rows have distances.")
+        print(*filter(None, [*stars.notes, stars.left_out_note]), sep="\n")
+
+
+@app.command()
+@_plain_errors()
+@o.takes(field=o.field_of, window=o.window_of, reading=o.reading_of)
 def fit(
+    reading: "Reading",
+    field: "Field | None",
+    window: "Window | None",
     catalog: o.CatalogName,
     model: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="A model to fit. Repeatable; single and broken by default."),
     ] = None,
-    ra: o.Ra = None,
-    dec: o.Dec = None,
-    shapes: o.Shapes = None,
-    min_abs_b: o.MinAbsB = 0,
-    mu: o.Mu = None,
-    distance: o.Distance = None,
-    sigma_mu: o.SigmaMu = None,
-    column: o.Columns = None,
+    errors: Annotated[
+        Literal["full", "gaussian"],
+        Option(help="For turn-off photometry: each star's whole likelihood, or a Gaussian."),
+    ] = "full",
+    assume_complete: Annotated[
+        bool, Option("--assume-complete", help="Take a collapse of the counts to be real.")
+    ] = False,
     max_steps: Annotated[
         int | None, Option(metavar="N", help="Stop a chain here even if it has not converged.")
     ] = None,
@@ -95,29 +128,34 @@ def fit(
     from halodash.density.model import DEFAULT_MODELS
     from halodash.inference.sampler import MAX_STEPS
 
-    field, window = o.field_of(ra, dec, shapes, min_abs_b), o.window_of(mu, distance)
-    stars = o.source_of(catalog, column, sigma_mu).open()
+    stars = reading(catalog).open()
     with progress_bars() as progress:
         result = api.fit(
             stars,
             field,
             window,
             models=model or DEFAULT_MODELS,
+            errors=errors,
+            assume_complete=assume_complete,
             seed=seed,
             max_steps=MAX_STEPS if max_steps is None else max_steps,
             progress=progress,
         )
     if as_json:
-        print(json.dumps(result.to_dict() | {"left_out": dict(stars.left_out)}, indent=1))
+        read = {"left_out": dict(stars.left_out), "reading": list(stars.notes)}
+        print(json.dumps(result.to_dict() | read, indent=1))
     else:
         show_result(result, stars)
 
 
 @app.command()
 @_plain_errors()
+@o.takes(field=o.field_of, window=o.window_of)
 def mock(
-    out: Annotated[Path, Argument(metavar="OUT", help="The file to write; any readable format.")],
-    stars: Annotated[int, Option(metavar="N", help="How many stars.")] = 20_000,
+    field: "Field | None",
+    window: "Window | None",
+    out: o.Out,
+    stars: Annotated[int, Option(metavar="N", help="How many in the window.")] = 20_000,
     model: Annotated[str, Option(metavar="NAME", help="The true halo's model.")] = "broken",
     values: Annotated[
         list[str] | None,
@@ -127,14 +165,12 @@ def mock(
             help="A true parameter. Repeatable; the rest follow Suzuki et al.'s Table 1.",
         ),
     ] = None,
-    ra: o.Ra = None,
-    dec: o.Dec = None,
-    shapes: o.Shapes = None,
-    min_abs_b: o.MinAbsB = 0,
-    mu: o.Mu = None,
-    distance: o.Distance = None,
     sigma_mu: Annotated[float, Option(metavar="S", help="The error in modulus.")] = 0.43,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace OUT if it exists.")] = False,
+    photometric: Annotated[
+        bool, Option("--photometric", help="Write HSC magnitudes instead of moduli.")
+    ] = False,
+    limit: Annotated[float, Option(metavar="I", help="With --photometric, the limit in i.")] = 24.5,
+    overwrite: o.Overwrite = False,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -142,18 +178,28 @@ def mock(
     from halodash import api
     from halodash.catalog.files import write_table
     from halodash.density.model import Model
-    from halodash.sky.notation import parse_number
 
-    given = {name: parse_number(text) for name, text in o.pairs(values, "--set").items()}
-    field, window = o.field_of(ra, dec, shapes, min_abs_b), o.window_of(mu, distance)
-    catalog = api.mock(stars, model, given, field, window, sigma_mu=sigma_mu, seed=seed)
+    given = o.numbers(values, "--set")
+    catalog = api.mock(
+        stars,
+        model,
+        given,
+        field,
+        window,
+        sigma_mu=sigma_mu,
+        photometric=photometric,
+        limit=limit,
+        seed=seed,
+    )
     write_table(catalog.table, out, overwrite=overwrite)
 
-    halo = Model.named(model)
+    halo, n_rows = Model.named(model), len(catalog.table)
     truth = dict(zip((p.name for p in halo.parameters), halo.vector(given).tolist(), strict=True))
     if as_json:
-        record = {"path": str(out), "synthetic": True, "n_stars": stars, "model": halo.name}
-        print(json.dumps(record | {"parameters": truth, "seed": seed}, indent=1))
+        record = {"path": str(out), "synthetic": True, "n_rows": n_rows, "n_stars": stars}
+        print(
+            json.dumps(record | {"model": halo.name, "parameters": truth, "seed": seed}, indent=1)
+        )
     else:
         described = ", ".join(f"{name} = {value:g}" for name, value in truth.items())
-        print(f"Wrote {stars:,} synthetic stars to {out} ({halo.name}: {described}).")
+        print(f"Wrote {n_rows:,} synthetic stars to {out} ({halo.name}: {described}).")

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 
-from halodash.catalog.catalog import Catalog
+from halodash.catalog.catalog import Catalog, Stars
 from halodash.catalog.roles import listing
 from halodash.selection.selection import Depth
 
@@ -43,7 +43,7 @@ def progress_bars() -> Iterator[Callable[[HaloResult], None]]:
         yield update
 
 
-def show_catalog(catalog: Catalog) -> None:
+def show_catalog(catalog: Stars) -> None:
     console = _console()
     console.print(f"{catalog.label}: {len(catalog):,} usable stars", style="bold", end="")
     console.print(f" of {len(catalog.table):,} rows")
@@ -52,12 +52,15 @@ def show_catalog(catalog: Catalog) -> None:
         roles.add_row(role, name, catalog.units[role])
     console.print(roles)
 
-    depth = catalog.derived(Depth.of)
-    console.print(f"Distances: {depth.window}.")
-    if depth.collapse:
-        console.print(f"The counts collapse at the far end. They hold up over {depth.complete}.")
-    if catalog.sigma_mu is None:
-        console.print("No distance errors: a fit will need --sigma-mu.")
+    for note in catalog.notes:
+        console.print(note)
+    if isinstance(catalog, Catalog):
+        depth = catalog.derived(Depth.of)
+        console.print(f"Distances: {depth.window}.")
+        if depth.complete != depth.window:
+            console.print(f"Complete over {depth.complete}.")
+        if catalog.sigma_mu is None:
+            console.print("No distance errors: a fit will need --sigma-mu.")
     console.print(catalog.left_out_note or "No rows were left out.")
     if others := [name for name in catalog.table.colnames if name not in catalog.roles.values()]:
         console.print(f"Other columns: {listing(others)}.")
@@ -88,8 +91,13 @@ def show_result(result: HaloResult, catalog: Catalog) -> None:
             values.add_row(fit.model, name, best, str(estimate))
     console.print(models, values)
 
-    for line in filter(None, [result.verdict, *result.notes, catalog.left_out_note]):
+    for line in filter(
+        None, [result.verdict, *result.notes, *catalog.notes, catalog.left_out_note]
+    ):
         console.print(line)
     for warning in result.warnings:
         console.print(f"Warning: {warning}", style="yellow")
-    console.print(f"Fitted in {result.seconds:.1f} s with seed {result.seed}.", style="dim")
+    errors = "each star's whole likelihood" if result.errors == "full" else "Gaussian errors"
+    console.print(
+        f"Fitted in {result.seconds:.1f} s, with {errors} and seed {result.seed}.", style="dim"
+    )

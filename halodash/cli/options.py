@@ -1,74 +1,58 @@
 """The options that commands share, and the values that they build."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from halodash.errors import HalodashError
 
 if TYPE_CHECKING:
+    from halodash.photometry.tracers import Tracer
     from halodash.selection.window import Window
     from halodash.sky.field import Field
     from halodash.source import Source
 
 Pair = tuple[float, float] | None
-_STARS, _READING = "Selection", "Catalogue"
+_STARS, _READING, _LIGHT = "Selection", "Catalogue", "Photometry"
+
+
+def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
 
 CatalogName = Annotated[
     str, Argument(metavar="CATALOG", help="A FITS, Parquet, CSV, ECSV or VOTable file, or demo.")
 ]
-Ra = Annotated[
-    Pair,
-    Option(
-        metavar="LO HI",
-        help="Right ascension in degrees; 330 40 and 330 400 both cross zero.",
-        rich_help_panel=_STARS,
-    ),
-]
-Dec = Annotated[
-    Pair, Option(metavar="LO HI", help="Declination in degrees.", rich_help_panel=_STARS)
-]
-Shapes = Annotated[
-    str | None,
-    Option(
-        "--field",
-        metavar="SHAPES",
-        help="Shapes added and subtracted, such as 'circle 180 40 10; - box 178 182 38 42'.",
-        rich_help_panel=_STARS,
-    ),
-]
-MinAbsB = Annotated[
-    float,
-    Option(metavar="DEG", help="Leave out lower Galactic latitudes.", rich_help_panel=_STARS),
-]
-Mu = Annotated[
-    Pair,
-    Option(metavar="LO HI", help="The window in modulus, ends included.", rich_help_panel=_STARS),
-]
-Distance = Annotated[
-    Pair, Option(metavar="LO HI", help="The window in kpc from the Sun.", rich_help_panel=_STARS)
-]
-SigmaMu = Annotated[
-    float | None,
-    Option(
-        metavar="S",
-        help="Every star's error in modulus, in place of any in the file.",
-        rich_help_panel=_READING,
-    ),
-]
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--column",
-        metavar="ROLE=NAME",
-        help="Overrule a recognised column. Repeatable.",
-        rich_help_panel=_READING,
-    ),
-]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
+Out = Annotated[Path, Argument(metavar="OUT", help="The file to write, in any readable format.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace OUT if it exists.")]
+
+
+def takes(**builders: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a function each builder's options in place of the parameter that the builder fills."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        groups = {name: inspect.signature(build).parameters for name, build in builders.items()}
+
+        @wraps(function)
+        def run(**given: Any) -> Any:
+            for name, build in builders.items():
+                given[name] = build(**{option: given.pop(option) for option in groups[name]})
+            return function(**given)
+
+        own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
+        shared = [p for group in groups.values() for p in group.values()]
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own + shared]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate
 
 
 def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
@@ -79,13 +63,96 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
     return dict(text.split("=", 1) for text in texts or [])
 
 
-def source_of(catalog: str, columns: list[str] | None, sigma_mu: float | None) -> Source:
-    from halodash.source import Source
+def numbers(texts: list[str] | None, option: str) -> dict[str, float]:
+    from halodash.sky.notation import parse_number
 
-    return Source.named(catalog, pairs(columns, "--column"), sigma_mu)
+    return {name: parse_number(text) for name, text in pairs(texts, option).items()}
 
 
-def field_of(ra: Pair, dec: Pair, shapes: str | None, min_abs_b: float) -> Field | None:
+def tracer_of(
+    kind: Annotated[
+        Literal["turnoff", "bhb"] | None,
+        _option(_LIGHT, "turnoff|bhb", "Use photometry, not the file's distances.", "--tracer"),
+    ] = None,
+    absolute_magnitude: Annotated[
+        str | None, _option(_LIGHT, "BAND=M", "Treat every star as this standard candle.")
+    ] = None,
+    system: Annotated[
+        str | None, _option(_LIGHT, "NAME", "The filters: hsc, sdss, ps1, des or lsst.")
+    ] = None,
+    bands: Annotated[
+        tuple[str, str] | None, _option(_LIGHT, "BLUE RED", "The two bands; g i by default.")
+    ] = None,
+    ebv: Annotated[
+        str | None, _option(_LIGHT, "E|MAP", "E(B-V) to deredden by: a value or a HEALPix map.")
+    ] = None,
+    isochrones: Annotated[
+        Path | None, _option(_LIGHT, "PATH", "PARSEC, MIST, Dartmouth or BaSTI: file or folder.")
+    ] = None,
+    colour_box: Annotated[
+        Pair, _option(_LIGHT, "LO HI", "Turn-off colours; 0.25 0.40 by default.")
+    ] = None,
+    population: Annotated[
+        list[str] | None,
+        _option(_LIGHT, "NAME=VALUE", "A turn-off prior, such as metallicity=-1.4. Repeatable."),
+    ] = None,
+) -> "Tracer":
+    from dataclasses import fields
+
+    from halodash.photometry.distances import COLOUR_BOX
+    from halodash.photometry.population import Priors
+    from halodash.photometry.tracers import Tracer, value_or_path
+
+    priors, known = numbers(population, "--population"), [field.name for field in fields(Priors)]
+    if unknown := priors.keys() - set(known):
+        raise HalodashError(f"There is no prior '{min(unknown)}': choose from {', '.join(known)}.")
+    magnitude = None
+    if absolute_magnitude:
+        ((band, magnitude),) = numbers([absolute_magnitude], "--absolute-magnitude").items()
+        bands = bands if bands and bands[1] == band else (band, band)
+    return Tracer(
+        kind=kind,
+        system=system.lower() if system else None,
+        bands=bands,
+        ebv=value_or_path(ebv) if ebv else None,
+        isochrones=isochrones,
+        colour_box=colour_box or COLOUR_BOX,
+        priors=Priors(**priors),
+        absolute_magnitude=magnitude,
+    )
+
+
+@takes(tracer=tracer_of)
+def reading_of(
+    tracer: "Tracer",
+    column: Annotated[
+        list[str] | None, _option(_READING, "ROLE=NAME", "Overrule a column. Repeatable.")
+    ] = None,
+    sigma_mu: Annotated[
+        float | None, _option(_READING, "S", "Every star's error in modulus, in place of its own.")
+    ] = None,
+    where: Annotated[
+        str, _option(_READING, "EXPR", "A cut such as 'p_bhb > 0.5 and flag == 0'.")
+    ] = "",
+) -> Callable[[str], "Source"]:
+    """Gives the source of a named catalogue."""
+    from halodash.source import Source, path_of
+
+    roles = tuple(pairs(column, "--column").items())
+    return lambda catalog: Source(path_of(catalog), roles, sigma_mu, where, tracer)
+
+
+def field_of(
+    ra: Annotated[
+        Pair, _option(_STARS, "LO HI", "Right ascension in degrees; 330 40 crosses zero.")
+    ] = None,
+    dec: Annotated[Pair, _option(_STARS, "LO HI", "Declination in degrees.")] = None,
+    shapes: Annotated[
+        str | None,
+        _option(_STARS, "SHAPES", "Such as 'circle 180 40 10; - box 178 182 38 42'.", "--field"),
+    ] = None,
+    min_abs_b: Annotated[float, _option(_STARS, "DEG", "Leave out lower Galactic latitudes.")] = 0,
+) -> "Field | None":
     """The field that the options describe together; None if they say nothing."""
     from halodash.sky.field import Field
     from halodash.sky.notation import parse_field
@@ -98,7 +165,10 @@ def field_of(ra: Pair, dec: Pair, shapes: str | None, min_abs_b: float) -> Field
     return (field & box if shapes and (ra or dec) else field).off_plane(min_abs_b)
 
 
-def window_of(mu: Pair, distance: Pair) -> Window | None:
+def window_of(
+    mu: Annotated[Pair, _option(_STARS, "LO HI", "The window in modulus, ends included.")] = None,
+    distance: Annotated[Pair, _option(_STARS, "LO HI", "The window in kpc from the Sun.")] = None,
+) -> "Window | None":
     from halodash.selection.window import Window
 
     if mu and distance:

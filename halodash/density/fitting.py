@@ -39,6 +39,7 @@ class HaloResult(Comparison):
     window: Window
     shorter_window: Window | None
     notes: tuple[str, ...]
+    doubts: tuple[str, ...]
     sun: Sun
     seed: int
     seconds: float
@@ -55,8 +56,7 @@ class HaloResult(Comparison):
 
     @property
     def warnings(self) -> list[str]:
-        collapse = [collapse_warning(self.shorter_window)] if self.shorter_window else []
-        return collapse + super().warnings
+        return [*self.doubts, *super().warnings]
 
     def to_dict(self) -> dict[str, Any]:
         """What `halodash fit --json` prints."""
@@ -88,13 +88,6 @@ class HaloResult(Comparison):
             values = ", ".join(f"{name} {estimate}" for name, estimate in fit.estimates.items())
             lines.append(f"{fit.model}: ΔBIC {self.delta_bic(fit):.1f}, {values}")
         return "\n".join(filter(None, [*lines, self.verdict, *self.notes, *self.warnings]))
-
-
-def collapse_warning(shorter: Window) -> str:
-    return (
-        f"The counts collapse beyond {shorter.kpc[1]:.0f} kpc. That is probable incompleteness, "
-        f"not a break in the halo: end the window at μ {shorter.far:.2f}."
-    )
 
 
 def fit_sample(
@@ -131,6 +124,7 @@ def fit_sample(
                 window=sample.window,
                 shorter_window=sample.shorter_window,
                 notes=sample.notes,
+                doubts=sample.warnings,
                 sun=sun,
                 seed=seed,
                 seconds=time.perf_counter() - started,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import qr, solve_triangular
 from scipy.special import ndtr, wrightomega
 
 from halodash.arrays import Floats
@@ -23,13 +24,6 @@ _CACHED_VALUES = 40_000  # arrays of this size stay in the processor's cache
 def volume(mu: Floats) -> Floats:
     """Volume per unit modulus and solid angle, (ln 10 / 5) D^3, in kpc^3 (Suzuki eq. 29)."""
     return LN_DISTANCE_PER_MAG * distance_of(mu) ** 3
-
-
-def gaussian(mu_observed: Floats, sigma: Floats, mu_true: Floats) -> Floats:
-    """The error kernel (Suzuki eq. 27). The arguments broadcast."""
-    squared = ((mu_observed - mu_true) / sigma) ** 2
-    # Denormal numbers would slow the matrix product a hundredfold.
-    return np.asarray(np.exp(-np.minimum(squared, 400) / 2) / (np.sqrt(2 * np.pi) * sigma))
 
 
 def inclusion(window: Window, sigma: Floats, mu_true: Floats) -> Floats:
@@ -121,7 +115,7 @@ class Quadrature:
 
 
 def direction_of(chord: Floats) -> Floats:
-    """A sightline's coordinate: logarithmic near the centre, where density diverges, then linear."""
+    """A sightline's coordinate: logarithmic near the centre, where density diverges."""
     return np.asarray(np.log(2 * chord) + 2 * chord)
 
 
@@ -154,10 +148,33 @@ class Integrals:
         batch = max(_CACHED_VALUES // self.ln_r.size, 1)
         with np.errstate(all="ignore"):  # an overflow gives NaN, which the posterior rejects
             for first in range(0, len(theta), batch):
-                density = model.density(theta[first : first + batch], self.ln_r)
-                if self.gather is not None:
-                    density = density.reshape(-1, len(self.gather)) @ self.gather
-                integrals = density.reshape(-1, len(self.kernel)) @ self.kernel
+                integrals = self._densities(model, theta[first : first + batch]) @ self.kernel
                 logarithms = np.log(integrals, out=integrals).reshape(-1, self.weights.size)
                 total[first : first + batch] = logarithms @ self.weights.ravel()
         return total
+
+    def _densities(self, model: Model, theta: Floats) -> Floats:
+        """A row at the kernel's points for each parameter vector and sightline."""
+        density = model.density(theta, self.ln_r)
+        if self.gather is not None:
+            density = density.reshape(-1, len(self.gather)) @ self.gather
+        return density.reshape(-1, len(self.kernel))
+
+    def thinned(self, model: Model, training: Floats, rank: int) -> Integrals:
+        """The same sum from `rank` columns, near the parameter vectors of `training`.
+
+        Across halos the columns' logarithms vary in few independent ways, so a few columns give
+        all the others linearly: an interpolative decomposition.
+        """
+        n_sightlines = len(self.ln_r)
+        rows = np.arange(len(training)) * n_sightlines + np.arange(len(training)) % n_sightlines
+        with np.errstate(all="ignore"):
+            logarithms = np.log(self._densities(model, training)[rows] @ self.kernel)
+        logarithms = logarithms[np.isfinite(logarithms).all(axis=1)]
+        if len(logarithms) < rank:
+            return self
+        triangle, order = qr(logarithms, mode="r", pivoting=True, check_finite=False)
+        diagonal = np.abs(np.diag(triangle))
+        rank = min(rank, int(np.count_nonzero(diagonal > 1e-11 * diagonal[0])))
+        weights = solve_triangular(triangle[:rank, :rank], triangle[:rank] @ self.weights.T[order])
+        return replace(self, kernel=self.kernel[:, order[:rank]], weights=weights.T.copy())

@@ -13,15 +13,17 @@ from halodash.density.forward import Integrals, Resolution
 from halodash.density.model import Model
 from halodash.density.terms import Term, Terms
 
-_TOLERANCE = 0.012  # in ln L, for each axis of the resolution
+# In ln L, for each axis of the resolution. An anchored term has no error in its level to add.
+_TOLERANCES = {False: 0.012, True: 0.02}
 _MAX_COST = 5e6  # nanoseconds a call, beyond which refinement stops and the error is reported
+_RANKS = (96, 192, 384)
 
 
 class DensityLikelihood:
     """ln L of a model given a sample (Suzuki eqs. 33-39), per unit modulus or magnitude.
 
-    It is conditional on each star's direction and error. It starts at a resolution that suits an
-    optimiser; `refined` gives one that is accurate.
+    It is conditional on each star's direction and error, and on its colour if that is used. It
+    starts at a resolution that suits an optimiser; `refined` gives one that is accurate.
     """
 
     def __init__(self, model: Model, terms: Terms) -> None:
@@ -33,33 +35,31 @@ class DensityLikelihood:
         )
         self._terms = terms.parts
         self._constant = sum(term.constant for term in self._terms)
-        self._resolve([term.start for term in self._terms])
-
-    def _resolve(self, resolutions: list[Resolution]) -> None:
-        self.resolutions = resolutions
-        self._integrals = self._at(resolutions)
-
-    def _at(self, resolutions: list[Resolution]) -> list[Integrals]:
-        return [term.at(counts) for term, counts in zip(self._terms, resolutions, strict=True)]
+        self.resolutions = [term.start for term in self._terms]
+        self._integrals = [term.at(term.start) for term in self._terms]
+        self._anchor = 0.0
 
     def __call__(self, theta: Floats) -> Floats:
-        return self._sum(self._integrals, theta)
-
-    def _sum(self, parts: list[Integrals], theta: Floats) -> Floats:
-        return np.asarray(self._constant + sum(part(self.model, theta) for part in parts))
+        parts = (part(self.model, theta) for part in self._integrals)
+        return np.asarray(self._constant + self._anchor + sum(parts))
 
     def error(self, theta: Floats) -> float:
-        finer = self._at([_doubled(counts) for counts in self.resolutions])
-        return float(np.abs(self._sum(finer, theta) - self(theta)).max())
+        pairs = zip(self._terms, self.resolutions, strict=True)
+        finer = sum(term.at(_doubled(counts))(self.model, theta) for term, counts in pairs)
+        return float(np.abs(self._constant + finer - self(theta)).max())
 
     def refined(self, theta: Floats) -> Self:
-        tolerance = _TOLERANCE / np.sqrt(len(self._terms))
-        pairs = zip(self._terms, self.resolutions, strict=True)
-        resolutions = [self._enough(term, counts, theta, tolerance) for term, counts in pairs]
-        if resolutions == self.resolutions:
-            return self
         finer = copy(self)
-        finer._resolve(resolutions)
+        finer.resolutions, finer._integrals, finer._anchor = [], [], 0.0
+        for term, counts in zip(self._terms, self.resolutions, strict=True):
+            tolerance = _TOLERANCES[term.anchored] / np.sqrt(len(self._terms))
+            counts = self._enough(term, counts, theta, tolerance)
+            part = self._thinned(term.at(counts), theta, tolerance / 2)
+            if term.anchored:
+                exact = term.at(_doubled(counts))(self.model, theta)
+                finer._anchor += float(np.mean(exact - part(self.model, theta)))
+            finer.resolutions.append(counts)
+            finer._integrals.append(part)
         return finer
 
     def _enough(
@@ -77,7 +77,8 @@ class DensityLikelihood:
                 trial = (*counts[:axis], _doubled(counts)[axis], *counts[axis + 1 :])
                 if trial == counts:
                     continue
-                excess = np.abs(term.at(trial)(self.model, theta) - ln_l).max() / tolerance
+                change = term.at(trial)(self.model, theta) - ln_l
+                excess = np.abs(change - change.mean() * term.anchored).max() / tolerance
                 if excess > 1:
                     wanted[axis] = int(np.ceil(counts[axis] * np.clip(excess**0.4, 1.25, 2)))
                     if axis == quadrature:  # its noise would pass for a lack of nodes
@@ -85,6 +86,23 @@ class DensityLikelihood:
             if tuple(wanted) == counts:
                 return counts
             counts = tuple(wanted)
+
+    def _thinned(self, part: Integrals, theta: Floats, tolerance: float) -> Integrals:
+        """`part` with far fewer columns, if that gives the same ln L at `theta`."""
+        random, ln_l = np.random.default_rng(0), part(self.model, theta)
+        low, high, scan = np.array([(p.low, p.high, p.scan) for p in self.parameters]).T
+        for rank in _RANKS:
+            if part.kernel.shape[1] < 3 * rank:
+                break
+            # Train about the posterior, and wherever the optimiser's scan will look.
+            shape = 2 * rank, len(low)
+            near = random.choice(theta, 2 * rank) + random.standard_t(2, shape) * (high - low) / 25
+            anywhere = (scan > 0) & (random.random(shape) < 0.5)
+            training = np.where(anywhere, random.uniform(low, high, shape), near.clip(low, high))
+            thin = part.thinned(self.model, training, rank)
+            if np.abs(thin(self.model, theta) - ln_l).max() < tolerance:
+                return thin
+        return part
 
 
 def _doubled(counts: Resolution) -> Resolution:

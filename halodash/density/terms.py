@@ -14,7 +14,6 @@ from halodash.density.forward import (
     Quadrature,
     Resolution,
     direction_of,
-    gaussian,
     inclusion,
     sightline_panels,
     sightline_radii,
@@ -22,6 +21,7 @@ from halodash.density.forward import (
 )
 from halodash.density.nodes import NodeWeights
 from halodash.density.whole import WholeLikelihoods
+from halodash.photometry.errors import gaussian
 from halodash.selection.selection import Sample
 from halodash.selection.window import Window
 from halodash.sky.frames import Sun, distance_of, modulus_of
@@ -32,8 +32,12 @@ _FEW = 1000  # sharp stars that are cheaper one by one
 
 
 class Term(Protocol):
+    """An `anchored` term needs only its variation across the posterior to be resolved; its level
+    is then taken once from twice the resolution."""
+
     start: Resolution
     constant: float
+    anchored: bool
 
     def at(self, resolution: Resolution) -> Integrals: ...
 
@@ -94,6 +98,7 @@ class Sightlines:
     """
 
     constant = 0.0
+    anchored = False
 
     def __init__(self, stars: Stars, window: Window, sun: Sun, numerators: bool = True) -> None:
         self._window, self._sun, self._numerators = window, sun, numerators
@@ -135,6 +140,8 @@ class SharpStars:
     Many stars are gathered on nodes in polar coordinates about the Galactic centre, where a break
     runs along one axis and so needs fine nodes on that axis alone.
     """
+
+    anchored = False
 
     def __init__(self, stars: Stars, sun: Sun) -> None:
         self._stars, self._sun = stars, sun

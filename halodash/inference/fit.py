@@ -95,9 +95,9 @@ def run_fit(likelihood: Likelihood, seed: int, max_steps: int = MAX_STEPS) -> It
     ridge = maximise(posterior)
     probes = _probes(posterior, ridge.best, Mixture.along(ridge).draw(4 * _PROBES, random))
     for _ in range(_ATTEMPTS):
-        if (finer := likelihood.refined(probes)) is not likelihood:
-            likelihood, posterior = finer, Posterior(finer)
-            ridge = maximise(posterior)
+        likelihood = likelihood.refined(probes)
+        posterior = Posterior(likelihood)
+        ridge = maximise(posterior)
         best, height = ridge.best, float(ridge.ln_l.max())
         fit = Fit(
             likelihood.name,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from halodash.arrays import Floats, Indices, Mask
-from halodash.catalog.catalog import Catalog
+from halodash.catalog.catalog import Stars
 from halodash.maps.grid import Grid
 from halodash.sky.field import Field
 from halodash.sky.frames import Frame, Positions, wrap
@@ -32,7 +32,7 @@ class Coverage:
     stars: Positions
 
     @classmethod
-    def of(cls, catalog: Catalog) -> Coverage:
+    def of(cls, catalog: Stars) -> Coverage:
         """Uses the finest cells that typically hold enough stars to be empty only if unsurveyed."""
         sky = catalog.positions
         grid = Grid((0, 360), (-90, 90), int(360 / _CELLS[0]), int(180 / _CELLS[0]))
@@ -85,7 +85,9 @@ class Coverage:
 
     def area(self, field: Field) -> float:
         """Surveyed square degrees of `field`."""
-        return float(sum(self.column_areas(field, ra, 200).sum() for ra in field.ra_intervals()))
+        surveyed = self.extent("icrs").lon_intervals
+        spans = [(max(a, c), min(b, d)) for a, b in field.ra_intervals() for c, d in surveyed]
+        return float(sum(self.column_areas(field, ra, 200).sum() for ra in spans if ra[0] < ra[1]))
 
     def extent(self, frame: Frame) -> Box:
         """A box about all the stars, with its seam in their widest gap."""

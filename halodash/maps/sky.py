@@ -1,23 +1,24 @@
-"""Sky maps of the stars in a window: their surface density or their mean distance."""
+"""Sky maps of the stars in a window: their surface density or the mean of a column."""
 
 from __future__ import annotations
-
-from typing import Literal
 
 import numpy as np
 from scipy import ndimage
 
 from halodash.arrays import Floats
 from halodash.catalog.catalog import Catalog
+from halodash.catalog.columns import numbers
 from halodash.maps.coverage import Coverage, closing
-from halodash.maps.distance import distances
 from halodash.maps.grid import Grid, Image
 from halodash.selection.window import Window
 from halodash.sky.frames import Frame
 
-Quantity = Literal["density", "distance"]
-
 _STARS_PER_KERNEL = 100
+
+
+def numbers_of(catalog: Catalog, column: str) -> Floats:
+    """A column of the file, in the order of the stars."""
+    return numbers(catalog.table, column)[catalog.rows]
 
 
 class SkyMap:
@@ -42,18 +43,21 @@ class SkyMap:
     def _count(self, lat: Floats, values: Floats | None = None) -> Floats:
         return self.grid.count(self._sky.lon, lat, values, ordered=self._sky.frame == "icrs")
 
-    def image(self, window: Window, quantity: Quantity) -> Image:
-        """Stars per square degree, or their mean distance in kpc, smoothed to even noise."""
-        lat = np.where(window.contains(self._catalog.mu), self._sky.lat, np.nan)
+    def image(self, window: Window, values: Floats | None = None) -> Image:
+        """Stars per square degree, or the mean of their `values`, smoothed to even noise."""
+        counted = window.contains(self._catalog.mu)
+        if values is not None:
+            counted &= np.isfinite(values)
+        lat = np.where(counted, self._sky.lat, np.nan)
         counts = self._count(lat)
         per_cell = counts.sum() / max(self._surveyed.sum(), 1)
         cells = np.sqrt(_STARS_PER_KERNEL / (4 * np.pi * max(per_cell, 0.05)))
         aspect = np.sqrt(self.grid.cell[0] / self.grid.cell[1])
 
-        if quantity == "density":
+        if values is None:
             above, below = counts, self._surveyed * self.grid.solid_angles
         else:
-            above, below = self._count(lat, self._catalog.derived(distances)), counts
+            above, below = self._count(lat, values), counts
         widths = cells * aspect, cells / aspect
         above, below = (ndimage.gaussian_filter(x, widths, mode="constant") for x in (above, below))
         shown = self._surveyed & (below > 0)

@@ -6,9 +6,9 @@ import numpy as np
 
 from halodash.arrays import Floats, Indices
 from halodash.catalog.catalog import Catalog
-from halodash.density.forward import gaussian
 from halodash.maps.coverage import Coverage
 from halodash.maps.grid import Grid
+from halodash.photometry.errors import gaussian
 from halodash.photometry.tracers import TurnoffCatalog
 from halodash.selection.window import Window
 from halodash.sky.field import Field
@@ -32,7 +32,8 @@ def modulus_curves(catalog: Catalog, star: int) -> tuple[Floats, Floats | None, 
     """A grid in modulus, with a star's whole posterior and its Gaussian, where it has them."""
     mu = catalog.mu[star]
     sigma = 0.0 if catalog.sigma_mu is None else catalog.sigma_mu[star]
-    grid = mu + np.linspace(-3.5, 3.5, 300) * max(sigma, 0.02)
+    turnoff = isinstance(catalog, TurnoffCatalog)  # as a subgiant it would be far further
+    grid = mu + np.linspace(-3.5, 6.5 if turnoff else 3.5, 400) * max(sigma, 0.02)
     whole = None
     if isinstance(catalog, TurnoffCatalog):
         whole = np.interp(grid, *catalog.posterior(star), left=0, right=0)

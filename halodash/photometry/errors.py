@@ -1,4 +1,4 @@
-"""How a survey's colour errors grow with magnitude."""
+"""Gaussian errors, and how a survey's colour errors grow with magnitude."""
 
 from __future__ import annotations
 
@@ -12,6 +12,13 @@ from halodash.arrays import Floats
 _FLOOR = 0.005  # mag; isochrones are no better than this
 _WIDEST_RATIO = 3.0
 _SOME_STARS = 100_000
+
+
+def gaussian(mu_observed: Floats, sigma: Floats, mu_true: Floats) -> Floats:
+    """The error kernel (Suzuki eq. 27). The arguments broadcast."""
+    squared = ((mu_observed - mu_true) / sigma) ** 2
+    # Denormal numbers would slow the matrix product a hundredfold.
+    return np.asarray(np.exp(-np.minimum(squared, 400) / 2) / (np.sqrt(2 * np.pi) * sigma))
 
 
 @dataclass(frozen=True)

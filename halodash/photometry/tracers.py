@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -15,9 +15,10 @@ from halodash.catalog.columns import MU_LIMITS
 from halodash.catalog.photometry import Photometry, PhotometryOptions
 from halodash.errors import HalodashError
 from halodash.photometry.candles import BHB_SCATTER, bhb_magnitude
-from halodash.photometry.distances import COLOUR_BOX, Estimator
+from halodash.photometry.distances import COLOUR_BOX, Estimator, Moments
 from halodash.photometry.errors import ErrorCurve
 from halodash.photometry.isochrones import load_isochrones
+from halodash.photometry.kernel import TurnoffKernel
 from halodash.photometry.population import Population, Priors
 
 Kind = Literal["turnoff", "bhb", "candle"]
@@ -87,13 +88,18 @@ class Turnoff:
 
     estimator: Estimator
     curve: ErrorCurve
+    worst_error: float
+
+    @cached_property
+    def kernel(self) -> TurnoffKernel:
+        return TurnoffKernel(self.estimator, self.curve.red_share, self.worst_error)
 
     def modulus_at(self, red: Floats, colour: Floats, offset: Floats) -> Floats:
         return self.estimator.modulus(colour, red, *self.curve.errors(red, offset))[0]
 
     def magnitude_at(self, mu: Floats | float, colour: Floats, offset: Floats) -> Floats:
         """The inverse of `modulus_at`. Errors shift the mean absolute magnitude only slowly."""
-        red = np.full(len(colour), 4.0) + mu
+        red: Floats = np.full(len(colour), 4.0) + mu
         for _ in range(4):
             red += mu - self.modulus_at(red, colour, offset)
         return red
@@ -116,8 +122,30 @@ class TurnoffCatalog(PhotometricCatalog):
     def magnitude_at(self, mu: float, stars: Indices) -> Floats:
         return self.turnoff.magnitude_at(mu, *self._given(stars))
 
+    def moments(self) -> Moments:
+        """Each star's mean and error of modulus, age and metallicity (Suzuki eq. 19)."""
+        return self.turnoff.estimator.moments(*self._measured(slice(None)))
+
+    def posterior(self, star: int) -> tuple[Floats, Floats]:
+        """One star's posterior in modulus, under a flat prior: a grid and the density on it."""
+        measured = (float(values[0]) for values in self._measured(slice(star, star + 1)))
+        return self.turnoff.estimator.posterior(*measured)
+
+    def _measured(self, stars: slice) -> tuple[Floats, Floats, Floats, Floats]:
+        light = self.photometry[stars]
+        assert light.blue_error is not None and light.red_error is not None
+        return light.colour, light.red, light.blue_error, light.red_error
+
     def with_error(self, sigma_mu: float) -> Self:
         return replace(super().with_error(sigma_mu), gaussian=True)
+
+
+def value_or_path(text: str) -> float | Path:
+    """An E(B-V) as it is typed: a number, or else the name of a map."""
+    try:
+        return float(text)
+    except ValueError:
+        return Path(text)
 
 
 def estimator_for(tracer: Tracer, system: str | None) -> Estimator:
@@ -190,6 +218,6 @@ def _turnoff_catalog(inherited: dict[str, Any], light: Photometry, tracer: Trace
         **inherited,
         mu=mu,
         sigma_mu=sigma_mu,
-        turnoff=Turnoff(estimator, curve),
+        turnoff=Turnoff(estimator, curve, float(np.hypot(*measured[1:]).max())),
         error_offset=offset,
     )

@@ -39,7 +39,8 @@ def apply_cuts(catalog: Catalog, expression: Expression) -> Catalog:
     lookup = _lookup(catalog)
     some = slice(None, None, 1 + len(catalog) // _SOME_STARS)
     passed = np.ones(len(catalog), dtype=bool)
-    limits: dict[str, Floats] = {}
+    earlier = {"mu_limits": catalog.mu_limits, "magnitude_limits": catalog.magnitude_limits}
+    limits = {key: ends.copy() for key, ends in earlier.items() if ends is not None}
     obstacles = []
     for cut in expression.conjuncts:
         kept = cut.evaluate(lookup)
@@ -68,8 +69,10 @@ def apply_cuts(catalog: Catalog, expression: Expression) -> Catalog:
             obstacles.append((cut.text, why, ~kept))
 
     changes: dict[str, Any] = limits | {
-        "where": expression.text,
-        "obstacles": tuple(
+        "_derived": {},
+        "where": f"({catalog.where}) and ({expression.text})" if catalog.where else expression.text,
+        "obstacles": catalog.obstacles
+        + tuple(
             Obstacle(text, why, catalog.positions[lost], catalog.mu[lost])
             for text, why, lost in obstacles
         ),
@@ -127,7 +130,7 @@ def column_of(stars: Stars, name: str) -> Column:
     if name not in stars.table.colnames:
         known = [*stars.table.colnames, *(name for name in own if own[name][1]() is not None)]
         raise HalodashError(f"There is no column '{name}': choose from {listing(known)}.")
-    return np.asarray(columns.values(stars.table, name)[stars.rows])
+    return np.asanyarray(columns.values(stars.table, name)[stars.rows])
 
 
 def _lookup(stars: Stars) -> Lookup:
@@ -167,7 +170,7 @@ def _correlation(values: Floats, mu: Floats) -> float:
     ranks = [np.sort(x[known]).searchsorted(x[known]) for x in (values, mu)]
     if known.sum() < 10 or min(np.ptp(rank) for rank in ranks) == 0:
         return 0.0
-    return float(abs(np.corrcoef(ranks)[0, 1]))
+    return float(abs(np.corrcoef(ranks).min()))
 
 
 def _passes(

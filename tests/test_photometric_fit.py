@@ -1,0 +1,68 @@
+"""From magnitudes to a halo, on synthetic surveys with a known truth."""
+
+import numpy as np
+import pytest
+from astropy.table import vstack
+
+from halodash import Window, demo, fit, mock, open_catalog
+from halodash.selection.selection import Selection
+from halodash.survey import Survey
+from tests import direct
+from tests.studies import pulls
+
+EXTENDED = Window(16, 19)
+
+
+@pytest.fixture(scope="module")
+def large():
+    return mock(450_000, photometric=True, seed=1)
+
+
+@pytest.mark.parametrize("limit", [24.5, 22.0])
+def test_fast_ln_l_matches_a_sum_over_the_population(limit):
+    catalog = mock(300, photometric=True, limit=limit)
+    sample = Selection(window=demo.FIDUCIAL).apply(catalog)
+    best = fit(catalog, window=demo.FIDUCIAL, models=["broken"], max_steps=40).best
+    exact = direct.whole_log_likelihood(sample, best.best, range(len(sample))).sum()
+    assert best.max_log_likelihood == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize("window", [demo.FIDUCIAL, EXTENDED], ids=str)
+def test_a_large_mock_gives_back_its_halo(large, window):
+    result = fit(large, window=window, models=["broken"])
+    assert (result.errors, result.warnings) == ("full", [])
+    assert np.abs(pulls(result.best)).max() < 3
+
+
+def test_the_gaussian_form_is_biased_on_the_same_stars(large):
+    result = fit(large, window=demo.FIDUCIAL, models=["broken"], errors="gaussian")
+    assert np.abs(pulls(result.best)).max() > 5
+
+
+@pytest.mark.parametrize("how", ["in the file", "i < 22.2", "g0 < 22.4"])
+def test_a_magnitude_limit_that_bites_is_allowed_for(large, how):
+    table = large.table
+    if how == "in the file":
+        catalog = open_catalog(table[table["i"] < 22.2])
+    else:
+        catalog = open_catalog(table, where=how)
+    result = fit(catalog, window=EXTENDED, models=["broken"])
+    assert "magnitude limit" in " ".join(result.notes)
+    assert result.warnings == []
+    assert np.abs(pulls(result.best)).max() < 3
+
+
+def test_a_north_field_gives_back_table_1_and_bootes_bends_it_as_in_table_2():
+    smooth = mock(20_000, photometric=True, seed=2)
+    assert np.abs(pulls(fit(smooth, window=demo.FIDUCIAL)["broken"])).max() < 3
+
+    random, survey = np.random.default_rng(0), Survey(bright=18.5)
+    positions = demo.FIELDS["North"].bounds().at(*random.random((2, 2400)))
+    bootes = survey.table(survey.observe_halo(positions, random.normal(18.9, 0.15, 2400), random))
+    both = open_catalog(vstack([smooth.table, bootes]))
+    assert 0.03 < (len(both) - len(smooth)) / EXTENDED.contains(both.mu).sum() < 0.055
+
+    best = fit(both, window=EXTENDED).best
+    assert best.model == "broken"
+    assert best["r_break"].lower > 40
+    assert best["alpha_out"].upper < best["alpha_in"].lower
