@@ -10,7 +10,7 @@ from halodash.arrays import Floats, Indices
 from halodash.catalog.catalog import Catalog
 from halodash.catalog.photometry import Photometry
 from halodash.photometry.tracers import PhotometricCatalog
-from halodash.selection.depth import Extent
+from halodash.selection.extent import Extent
 from halodash.selection.window import Window
 
 _FEW = 2  # per cent of the stars, such as those behind a dust cloud

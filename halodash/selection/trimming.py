@@ -1,0 +1,204 @@
+"""The steps from the window that was asked for to the one that a field's stars really fill."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from halodash.arrays import Indices, Mask
+from halodash.catalog.catalog import Catalog
+from halodash.errors import HalodashError
+from halodash.selection.collapse import Collapse, Counts
+from halodash.selection.depth import MIN_DEPTH, Depth, thinned
+from halodash.selection.extent import Extent, shallowest_patch
+from halodash.selection.limits import Reach
+from halodash.selection.window import Window
+from halodash.sky.frames import distance_of
+
+MIN_STARS = 30
+_WIDE_GAP = 0.25  # mag past a catalogue's last star
+_MIN_REACH = 0.3  # mag of the window that a star must have had open to it
+_SAME_COLLAPSE = 0.3  # mag by which a field's may precede the catalogue's and still be that one
+UNSEEN = 0.005  # mag; a change too small to show in a message
+_IF_REAL = "If the fall is real, assume that the stars are complete instead (--assume-complete)."
+
+
+class Trimming:
+    """The window of one field's `stars`, narrowed step by step, with a note on each change.
+
+    With `whole`, each star's own magnitude limit enters the fit, so `window` may pass `unlimited`,
+    the part over which all the stars are complete.
+    """
+
+    def __init__(self, catalog: Catalog, stars: Indices, asked: Window | None, whole: bool) -> None:
+        self._catalog, self._stars, self._asked, self._whole = catalog, stars, asked, whole
+        self._depth = depth = catalog.derived(Depth.of)
+        self._mu = depth.mu[stars]
+        some = thinned(stars)
+        self._some_mu = depth.mu[some]
+        self._some_directions = catalog.positions[some].vectors("galactic")
+
+        self.window = self.unlimited = asked or depth.unlimited
+        self.reach: Reach | None = None
+        self.shorter: Window | None = None
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def to_stars(self) -> None:
+        """Cut back to where every part of the field has stars, and no limit removes any."""
+        self._require_stars()
+        self._to_rounding()
+        start, cause = self.window, ""
+        for step, reason in (
+            (self._to_ends, "the catalogue ends"),
+            (self._to_limits, "the cuts and magnitude limits leave the stars complete"),
+        ):
+            before = self.window
+            step()
+            if not _alike(self.window, before):
+                cause = reason
+        if self._asked and not _alike(self.window, start):
+            self.notes.append(
+                f"The window is cut back to where {cause or 'the catalogue ends'}: {self.window}."
+            )
+        self._to_shallowest_patch()
+
+    def to_collapse(self) -> None:
+        """Offer a window that ends before the counts collapse, or take it if none was asked for."""
+        counts = self._counts(self.unlimited)
+        own = Collapse.of(counts)
+        own_end = own.end if own else np.inf
+        shared_end = self._catalogue_collapse(counts.between(-np.inf, own_end))
+        end = min(own_end, shared_end)
+        if end >= self.window.far:
+            return
+        beyond = f"beyond {distance_of(end):.0f} kpc"
+        if end < self.window.near + MIN_DEPTH:
+            raise HalodashError(
+                f"The whole window lies where the counts collapse, {beyond} (μ {end:.2f}): "
+                f"choose a nearer one. {_IF_REAL}"
+            )
+        shorter = self._in_whole_cells(self.window.near, end)
+        finding = (
+            f"The counts collapse {beyond} in this field, but not in the catalogue as a whole. "
+            "That is probable incompleteness (a shallower patch), or else the far side of a stream"
+            if end < shared_end - _SAME_COLLAPSE
+            else f"The counts collapse {beyond}. That is probable incompleteness, "
+            "not a break in the halo"
+        )
+        if self._asked:
+            self.shorter = shorter
+            self.warnings.append(f"{finding}: end the window at μ {shorter.far:.2f}. {_IF_REAL}")
+        else:
+            self.window = shorter
+            self.notes.append(f"The window ends before the counts collapse: {shorter}. {_IF_REAL}")
+
+    def kept(self) -> Mask:
+        """Which of the field's stars are fitted."""
+        window, reach = self.window, self.reach
+        inside = window.contains(self._mu)
+        if reach:  # which depends on direction and colour alone, so this biases nothing
+            least = min(window.near + _MIN_REACH, self.unlimited.far, window.far)
+            needed = least if self._whole else window.far
+            inside &= (reach.near <= window.near) & (reach.far >= needed)
+        self._require_enough(inside)
+        return inside
+
+    def _require_stars(self) -> None:
+        span = self._depth.window
+        if self.window.near > span.far or self.window.far < span.near:
+            raise HalodashError(
+                f"The window, {self.window}, lies outside {self._catalog.name}, "
+                f"which covers {span}."
+            )
+        self._require_enough(self.window.contains(self._catalog.mu[self._stars]))
+
+    def _require_enough(self, chosen: Mask) -> None:
+        mu = self._catalog.mu[self._stars[chosen]]
+        if len(mu) < MIN_STARS:
+            raise HalodashError(
+                f"Too few stars to fit: the selection holds {len(mu)} and at least {MIN_STARS} are "
+                "needed. Widen the field or the window."
+            )
+        if np.ptp(mu) < MIN_DEPTH:
+            raise HalodashError(
+                f"The selected stars span under {MIN_DEPTH} mag in distance, "
+                "too little for a slope."
+            )
+
+    def _to_rounding(self) -> None:
+        if rounding := self._depth.rounding:
+            self.window = Window(*rounding.around(*self.window.mu))
+            self.notes.append(
+                f"The distances are rounded to {rounding}: the window's ends are put midway "
+                "between values, each star is spread over its step, and its error allows for that."
+            )
+
+    def _to_ends(self) -> None:
+        depth, extent = self._depth, Extent.of(self._mu)
+        near, far = depth.extent.cut(self.window, _WIDE_GAP)
+        if depth.rounding:  # the outermost values may stand for only a part of their cells
+            near, far = np.clip([near, far], *depth.extent.span)
+        # A patch of sky can be shallower than the catalogue as a whole.
+        self.window = self._in_whole_cells(*extent.cut(self._in_whole_cells(near, far)))
+        self.unlimited = self.window
+
+        near, far = extent.span
+        strays = self._mu[(self._mu < near) | (self._mu > far)]
+        strays = strays[(self._asked or depth.window).contains(strays)]
+        if n_strays := np.count_nonzero(~self.window.contains(strays)):
+            stars = "star lies" if n_strays == 1 else "stars lie"
+            self.notes.append(
+                f"{n_strays} stray {stars} far from the rest in distance, "
+                "so the window ends where the rest do."
+            )
+
+    def _to_limits(self) -> None:
+        self.reach = Reach.of(self._catalog, self._stars, self.window)
+        if self.reach:
+            near, far = self.reach.common
+            if far - near < MIN_DEPTH:
+                raise HalodashError(
+                    "The cuts and magnitude limits leave no range of distance in this window over "
+                    "which the stars are complete."
+                )
+            self.unlimited = self._in_whole_cells(near, far)
+            furthest = float(self.reach.far.max()) if self._whole else far
+            self.window = self._in_whole_cells(near, furthest)
+
+    def _to_shallowest_patch(self) -> None:
+        near, far = self.unlimited.mu
+        inside = self.unlimited.contains(self._some_mu)
+        end = shallowest_patch(self._some_directions[:, inside], self._some_mu[inside], far)
+        if end < far:
+            self.window = self.unlimited = self._in_whole_cells(near, end)
+            self.notes.append(
+                "Part of the field is shallower than the rest, so the window is cut back to where "
+                f"the whole field has stars: {self.window}."
+            )
+
+    def _catalogue_collapse(self, counts: Counts) -> float:
+        """Where the whole catalogue collapses, unless the field's `counts` rule that out."""
+        fading = self._depth.fading
+        if fading is None or fading.end >= self.window.far:
+            return fading.end if fading else np.inf
+        # The window may hold too little on either side of the collapse to tell.
+        spared = fading.spares(counts) or fading.spares(self._counts(self._depth.unlimited))
+        return np.inf if spared else fading.end
+
+    def _counts(self, window: Window) -> Counts:
+        rounding = self._depth.rounding
+        return Counts.of(self._mu, window, rounding, self._some_mu, self._some_directions)
+
+    def _in_whole_cells(self, near: float, far: float) -> Window:
+        if rounding := self._depth.rounding:
+            near, far = rounding.inside(near, far)
+        if far <= near:
+            raise HalodashError(
+                "The window holds only stars at or beyond the end of the field's distances: "
+                "move it, or widen it."
+            )
+        return Window(near, far)
+
+
+def _alike(one: Window, other: Window) -> bool:
+    return bool(np.allclose(one.mu, other.mu, rtol=0, atol=UNSEEN))
