@@ -7,6 +7,7 @@ from pathlib import Path
 
 import panel as pn
 import panel_material_ui as pmui
+from bokeh.models import CustomJS
 from panel_material_ui.template.base import Page
 
 from halodash.source import Source
@@ -29,6 +30,8 @@ _THEME = {
     }
     for scheme, primary in [("light", "#35589f"), ("dark", "#8fb4f5")]
 }
+# Bokeh takes a pause after mouse-down for a long press, and then ignores the drag that follows.
+_NO_LONG_PRESS = 'Bokeh.require("core/ui_gestures").UIGestures.press_threshold = 1e8'
 _STYLE = {
     "& .title": {"fontSize": "1.4rem"},
     "& .header": {"backgroundColor": "#253a66", "backgroundImage": "none", "color": "white"},
@@ -64,6 +67,8 @@ def build_page(source: Source, data_dir: Path) -> Page:
     )
     state.dark = bool(page.dark_theme)
     page.param.watch(lambda event: setattr(state, "dark", event.new), "dark_theme")
+    if document := pn.state.curdoc:
+        document.js_on_event("document_ready", CustomJS(code=_NO_LONG_PRESS))
     pn.state.onload(WORKERS.warm_up)
     return page
 

@@ -7,7 +7,7 @@ import numpy as np
 from astropy.table import Column, Table
 
 from halodash.arrays import Floats, Indices
-from halodash.catalog.catalog import Catalog
+from halodash.catalog.catalog import Catalog, Stars
 from halodash.catalog.roles import SYSTEM_COLUMN, TURNOFF_MARK
 from halodash.errors import HalodashError
 from halodash.photometry.tracers import PhotometricCatalog, TurnoffCatalog
@@ -16,10 +16,11 @@ WHERE_COLUMN = "halodash_where"  # keeps a cut with the file, so that a later fi
 _UNITS = {"age": u.Gyr, "metallicity": None}
 
 
-def with_distance_columns(catalog: Catalog) -> Table:
+def with_distance_columns(catalog: Catalog, stars: Stars) -> Table:
     """Every row of the file, in its order, with NaN for a star that has no distance.
 
-    A column that would be replaced is kept, with `_original` after its name.
+    `stars` are all the file's usable rows, before any cut or colour box. A column that would be
+    replaced is kept, with `_original` after its name.
     """
     if not isinstance(catalog, PhotometricCatalog):
         raise HalodashError(f"The distances of {catalog.name} are its own, not from photometry.")
@@ -44,7 +45,6 @@ def with_distance_columns(catalog: Catalog) -> Table:
         if values is not None:
             put(name, values, catalog.rows)
 
-    stars = catalog.everyone
     light = stars.photometry
     assert light is not None
     blue, red = light.bands

@@ -65,11 +65,11 @@ class Source:
 
     def describable(self) -> Stars:
         """The catalogue or, if its photometry cannot give distances yet, its stars and why not."""
-        stars = self.stars()
         try:
-            _with_distances(stars, self.tracer, _stamp(self.tracer.isochrones))
+            _with_distances(self.stars(), self.tracer, _stamp(self.tracer.isochrones))
         except HalodashError as error:
-            return replace(stars, notes=(*stars.notes, str(error)))
+            stars = replace(self, tracer=replace(self.tracer, ebv=0.0)).stars()
+            return replace(stars, notes=(f"No distances yet. {error}",))
         return self.open()
 
     def open(self, table: Table | None = None) -> Catalog:

@@ -10,7 +10,8 @@ from halodash import demo
 from halodash.catalog.catalog import Catalog
 from halodash.density.model import DEFAULT_MODELS
 from halodash.errors import HalodashError
-from halodash.selection.selection import Depth, Errors, Selection
+from halodash.selection.depth import Depth
+from halodash.selection.selection import Errors, Selection
 from halodash.selection.window import Window
 from halodash.sky.field import Field, Operation
 from halodash.sky.shapes import Box, Shape

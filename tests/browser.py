@@ -90,11 +90,12 @@ class Tab:
         if ready:
             page.wait_for_function(f"view('{ready}') && Bokeh.documents[0].is_idle")
 
-    def drag(self, plot, *points, release=True):
+    def drag(self, plot, *points, release=True, pause=0):
         """Drag through points given in a plot's data coordinates."""
         first, *rest = (self.page.evaluate("p => pixel(...p)", [plot, *point]) for point in points)
         self.page.mouse.move(*first)
         self.page.mouse.down()
+        self.page.wait_for_timeout(pause)
         for pixel in rest:
             self.page.mouse.move(*pixel, steps=4)
         if release:

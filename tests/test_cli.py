@@ -101,3 +101,22 @@ def test_distances_made_with_other_settings_are_not_silently_redone():
     run("distances raw.fits out.fits --population metallicity=-1.1")
     assert "other photometry settings" in run("fit out.fits").stderr
     assert run("fit out.fits --population metallicity=-1.1 --model single").exit_code == 0
+
+
+@pytest.mark.parametrize("suffix", ["fits", "parquet", "csv", "ecsv", "vot"])
+def test_an_export_is_inspected_as_it_is_and_keeps_its_columns(tmp_path, suffix):
+    (tmp_path / "in.csv").write_text(
+        "id,name,ra,dec,g,i,g_err,i_err\n"
+        "1237648703520112953,a b,10,20,21.33,21,0.02,0.02\n"
+        "1237648703520112955,,11,21,23,21,0.02,0.02\n"
+    )
+    summary = json.loads(run("inspect in.csv --json").stdout)
+    assert (summary["n_rows"], summary["roles"]["g"]) == (2, "g")
+    assert "--ebv" in summary["notes"][0]
+    assert "--ebv" in run(f"distances in.csv out.{suffix}").stderr
+
+    assert run(f"distances in.csv out.{suffix} --ebv 0.02 --system hsc").exit_code == 0
+    out = open_catalog(f"out.{suffix}")
+    assert list(out.table["id"]) == [1237648703520112953, 1237648703520112955]
+    assert out.table["name"][0] == "a b"
+    assert out.photometry.blue == pytest.approx([21.33 - 3.24 * 0.02])

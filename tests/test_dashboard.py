@@ -72,8 +72,8 @@ def test_draw_a_field_move_the_window_and_watch_the_fit(tab):
     expect_count(tab, field)
 
     def slide():
+        tab.page.locator(".MuiSlider-thumb").last.hover()
         thumb = tab.page.locator(".MuiSlider-thumb").last.bounding_box()
-        tab.page.mouse.move(thumb["x"] + 5, thumb["y"] + 5)
         tab.page.mouse.down()
         tab.page.mouse.move(thumb["x"] - 12, thumb["y"] + 5)
         tab.page.mouse.up()
@@ -125,7 +125,7 @@ def test_lasso_add_subtract_and_undo_across_ra_zero(tab):
 
 
 def test_a_box_in_distance_sets_the_ra_range_and_the_window(tab):
-    changing_count(tab, lambda: tab.drag("distance", (240, 20), (210, 60)))
+    changing_count(tab, lambda: tab.drag("distance", (240, 20), (210, 60), pause=600))
     assert parse_range(tab.box("RA (deg)").input_value()) == pytest.approx((210, 240), abs=1.5)
     assert parse_range(tab.box("D⊙ (kpc)").input_value()) == pytest.approx((20, 60), abs=1)
     assert tab.page.evaluate("model('distance bright').data.y[0]") == pytest.approx(20, abs=1.5)

@@ -10,7 +10,7 @@ from functools import partial
 import panel as pn
 import panel_material_ui as pmui
 
-from halodash.selection.selection import Depth
+from halodash.selection.depth import Depth
 from halodash.selection.window import Window
 from halodash.sky.notation import parse_range
 

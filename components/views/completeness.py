@@ -11,7 +11,7 @@ import panel_material_ui as pmui
 from bokeh import models, palettes
 
 from halodash.maps.colours import against_distance, diagram
-from halodash.selection.selection import Depth
+from halodash.selection.depth import Depth
 from halodash.selection.window import Window
 
 from ..state import State

@@ -13,7 +13,7 @@ from bokeh import models, palettes
 from halodash.maps.coverage import Coverage
 from halodash.maps.distance import band_image, contrast, field_image
 from halodash.maps.grid import Image
-from halodash.selection.selection import Depth
+from halodash.selection.depth import Depth
 from halodash.selection.window import Window
 from halodash.sky.frames import modulus_of
 from halodash.study import Study

@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.table import MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml
 from astropy.utils.exceptions import AstropyWarning
@@ -58,6 +59,12 @@ def write_table(table: Table, path: Path, *, overwrite: bool = False) -> None:
     kind = _known_format(path)
     if path.exists() and not overwrite:
         raise HalodashError(f"{path} exists already: choose another name, or pass --overwrite.")
+    table = table.copy(copy_data=False)
+    for name, column in table.columns.items():
+        if column.dtype.kind == "O":  # text as pandas and Arrow give it, with NaN or None for blank
+            cells = np.asarray(column)
+            table[name] = np.where((cells != cells) | np.equal(cells, None), "", cells).astype(str)
+    table.convert_bytestring_to_unicode()
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             draft = Path(folder, path.name)
@@ -69,6 +76,8 @@ def write_table(table: Table, path: Path, *, overwrite: bool = False) -> None:
             else:
                 table.write(draft, format=kind)
             draft.replace(path)
+    except UnicodeError as error:
+        raise HalodashError(f"{path.name} cannot hold this table's text: write Parquet.") from error
     except OSError as error:
         raise HalodashError(
             f"{path} cannot be written: {os.strerror(error.errno or 0)}."

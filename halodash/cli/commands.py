@@ -88,8 +88,9 @@ def distances(
 
     source = reading(catalog)
     tracer = replace(source.tracer, kind=source.tracer.kind or "turnoff")
-    stars = replace(source, tracer=tracer).open()
-    write_table(with_distance_columns(stars), out, overwrite=overwrite)
+    source = replace(source, tracer=tracer)
+    stars = source.open()
+    write_table(with_distance_columns(stars, source.stars()), out, overwrite=overwrite)
     if as_json:
         print(json.dumps(stars.summary() | {"path": str(out)}, indent=1))
     else:

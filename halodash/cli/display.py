@@ -13,7 +13,7 @@ from rich.table import Table
 
 from halodash.catalog.catalog import Catalog, Stars
 from halodash.catalog.roles import listing
-from halodash.selection.selection import Depth
+from halodash.selection.depth import Depth
 
 if TYPE_CHECKING:
     from halodash.density.fitting import HaloResult

@@ -9,7 +9,7 @@ from halodash.arrays import Floats, Indices
 from halodash.catalog.catalog import Catalog
 from halodash.maps.coverage import Coverage
 from halodash.maps.grid import Grid, Image
-from halodash.selection.selection import Depth
+from halodash.selection.depth import Depth
 from halodash.sky.field import Field
 from halodash.sky.frames import LN_DISTANCE_PER_MAG, distance_of
 from halodash.sky.shapes import Box
