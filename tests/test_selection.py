@@ -141,7 +141,7 @@ def test_rounded_moduli_give_no_break(step):
     assert result.n_stars == window.contains(table["mu"]).sum()
     assert noted(result, f"rounded to {step} mag")
     assert_finds_the_truth(result)
-    assert_finds_the_truth(fit(catalog, max_steps=1000))  # an absent break can mix slowly
+    assert_finds_the_truth(fit(catalog))
     assert Selection().apply(catalog).sigma_mu == pytest.approx(np.hypot(0.1, step / 6**0.5))
 
 

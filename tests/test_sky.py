@@ -97,8 +97,18 @@ def test_bounds_hold_the_whole_field_and_text_gives_it_back(seed):
 
 @pytest.mark.parametrize(
     "text",
-    ["box 1 2 3", "box 10 10 0 5", "box 0 10 5 -5", "box 0 nan 0 5", "circle 0 95 1", "blob 1"]
-    + ["circle 0 0 0", "polygon 0 0 1 1", "polygon 0 0 180 0 90 40", "box a b c d"],
+    [
+        "box 1 2 3",
+        "box 10 10 0 5",
+        "box 0 10 5 -5",
+        "box 0 nan 0 5",
+        "circle 0 95 1",
+        "blob 1",
+        "circle 0 0 0",
+        "polygon 0 0 1 1",
+        "polygon 0 0 180 0 90 40",
+        "box a b c d",
+    ],
 )
 def test_an_impossible_shape_is_refused(text):
     with pytest.raises(HalodashError):

@@ -51,6 +51,11 @@ def maximise(posterior: Posterior) -> Ridge:
         peaks = np.flatnonzero(heights == maximum_filter(heights, 3, mode="nearest"))
         peaks = peaks[np.argsort(-found[0].ln_l[peaks])][:_PEAKS_FOLLOWED]
         found += _close_in(posterior, found[0].points[peaks], spacing)
+        # At the ends of its range a feature covers few stars, and its other parameters run free.
+        for near in spacing / 4, spacing / 16, spacing / 64:
+            ends = _lattice(np.array([near, 1 - near]), posterior.scanned)
+            starts = np.where(posterior.scanned, ends, found[0].best)
+            found.append(_climb(posterior, starts, 1.5 * near))
     return Ridge(
         np.concatenate([ridge.points for ridge in found]),
         np.concatenate([ridge.ln_l for ridge in found]),
