@@ -95,8 +95,10 @@ class Magnitudes:
         if self.options.system:
             return self.options.system.lower()
         if column := names.first_match(names.keys(SYSTEM_COLUMN), self.table.colnames):
-            words = columns.values(self.table, column)[self.rows].astype(str)
-            stated = {word.lower() for word in set(words[words != words[0]]) | {words[0]}}
+            cells = np.asarray(self.table[column])[self.rows]
+            changes = self.rows[np.concatenate([[True], cells[1:] != cells[:-1]])]
+            words = columns.values(self.table[[column]][changes], column).astype(str)
+            stated = {word.lower() for word in set(words)}
             if len(stated := stated - {"", "nan"}) > 1:
                 raise HalodashError(
                     f"Column '{column}' mixes {' and '.join(sorted(stated)[:2])}: "

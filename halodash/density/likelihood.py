@@ -16,7 +16,8 @@ from halodash.density.terms import Term, Terms
 # In ln L, for each axis of the resolution. An anchored term has no error in its level to add.
 _TOLERANCES = {False: 0.012, True: 0.02}
 _MAX_COST = 5e6  # nanoseconds a call, beyond which refinement stops and the error is reported
-_RANKS = (96, 192, 384)
+_RANKS = (72, 144, 288)
+_CHECKS = 24  # parameter vectors at which a resolution is judged
 
 
 class DensityLikelihood:
@@ -44,20 +45,21 @@ class DensityLikelihood:
         return np.asarray(self._constant + self._anchor + sum(parts))
 
     def error(self, theta: Floats) -> float:
+        theta = theta[:_CHECKS]
         pairs = zip(self._terms, self.resolutions, strict=True)
         finer = sum(term.at(_doubled(counts))(self.model, theta) for term, counts in pairs)
         return float(np.abs(self._constant + finer - self(theta)).max())
 
     def refined(self, theta: Floats) -> Self:
-        finer = copy(self)
+        finer, checks = copy(self), theta[:_CHECKS]
         finer.resolutions, finer._integrals, finer._anchor = [], [], 0.0
         for term, counts in zip(self._terms, self.resolutions, strict=True):
             tolerance = _TOLERANCES[term.anchored] / np.sqrt(len(self._terms))
-            counts = self._enough(term, counts, theta, tolerance)
+            counts = self._enough(term, counts, checks, tolerance)
             part = self._thinned(term.at(counts), theta, tolerance / 2)
             if term.anchored:
-                exact = term.at(_doubled(counts))(self.model, theta)
-                finer._anchor += float(np.mean(exact - part(self.model, theta)))
+                exact = term.at(_doubled(counts))(self.model, checks)
+                finer._anchor += float(np.mean(exact - part(self.model, checks)))
             finer.resolutions.append(counts)
             finer._integrals.append(part)
         return finer
@@ -89,18 +91,19 @@ class DensityLikelihood:
 
     def _thinned(self, part: Integrals, theta: Floats, tolerance: float) -> Integrals:
         """`part` with far fewer columns, if that gives the same ln L at `theta`."""
-        random, ln_l = np.random.default_rng(0), part(self.model, theta)
+        random, checks = np.random.default_rng(0), theta[:_CHECKS]
+        ln_l = part(self.model, checks)
         low, high, scan = np.array([(p.low, p.high, p.scan) for p in self.parameters]).T
         for rank in _RANKS:
-            if part.kernel.shape[1] < 3 * rank:
+            if part.kernel.shape[1] < 2.5 * rank:
                 break
             # Train about the posterior, and wherever the optimiser's scan will look.
-            shape = 2 * rank, len(low)
-            near = random.choice(theta, 2 * rank) + random.standard_t(2, shape) * (high - low) / 25
-            anywhere = (scan > 0) & (random.random(shape) < 0.5)
+            shape = 3 * rank, len(low)
+            near = random.choice(theta, 3 * rank) + random.normal(0, (high - low) / 60, shape)
+            anywhere = (scan > 0) & (random.random(shape) < 0.2)
             training = np.where(anywhere, random.uniform(low, high, shape), near.clip(low, high))
             thin = part.thinned(self.model, training, rank)
-            if np.abs(thin(self.model, theta) - ln_l).max() < tolerance:
+            if np.abs(thin(self.model, checks) - ln_l).max() < tolerance:
                 return thin
         return part
 

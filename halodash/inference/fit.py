@@ -18,7 +18,7 @@ from halodash.inference.proposal import Mixture, Random
 from halodash.inference.sampler import MAX_STEPS, Chain, sample
 
 MAX_NUMERICAL_ERROR = 0.03  # in ln L, anywhere in the posterior
-_PROBES = 24
+_PROBES = 300
 _ATTEMPTS = 3
 
 
@@ -93,7 +93,7 @@ def run_fit(likelihood: Likelihood, seed: int, max_steps: int = MAX_STEPS) -> It
     random = Random([seed, zlib.crc32(likelihood.name.encode())])
     posterior = Posterior(likelihood)
     ridge = maximise(posterior)
-    probes = _probes(posterior, ridge.best, Mixture.along(ridge).draw(4 * _PROBES, random))
+    probes = _probes(posterior, ridge.best, Mixture.along(ridge).draw(2 * _PROBES, random))
     for _ in range(_ATTEMPTS):
         likelihood = likelihood.refined(probes)
         posterior = Posterior(likelihood)

@@ -44,10 +44,10 @@ class Likelihood(Protocol):
         """ln L, shape (k,), of parameter vectors of shape (k, p)."""
 
     def error(self, theta: Floats) -> float:
-        """The largest change of ln L at `theta` when the resolution is doubled."""
+        """The largest change of ln L across `theta` when the resolution is doubled."""
 
     def refined(self, theta: Floats) -> Self:
-        """This likelihood, at a resolution that is fine enough at `theta`."""
+        """This likelihood, fine enough for the posterior that `theta` spans."""
 
 
 class Posterior:
