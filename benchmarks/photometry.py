@@ -27,7 +27,7 @@ def bias():
 def timing():
     print(f"\nBoth models converged; medians over synthetic samples, seeds from {SEED}.\n")
     print("| Stars | Gaussian (s) | Whole likelihood (s) | Ratio |")
-    for n_stars, repeats in (2000, 5), (20_000, 9), (400_000, 3):
+    for n_stars, repeats in (2000, 5), (20_000, 15), (400_000, 3):
         catalogs = (mock(n_stars, photometric=True, seed=SEED + k) for k in range(repeats))
         seconds = [
             [fit(stars, window=demo.FIDUCIAL, errors=form).seconds for form in ("gaussian", "full")]

@@ -130,7 +130,7 @@ class Integrals:
 
     `ln_r` (sightlines, points) is where the density is needed, each column of `kernel` is one
     integral's weights, and `weights` (sightlines, columns) sums the logarithms. `gather` is that
-    of the `Quadrature`.
+    of the `Quadrature`. A third axis of `weights` gives several sums at once.
     """
 
     ln_r: Floats
@@ -144,13 +144,14 @@ class Integrals:
         return 3 * self.ln_r.size + self.weights.size * (2 + len(self.kernel) / 20)
 
     def __call__(self, model: Model, theta: Floats) -> Floats:
-        total = np.empty(len(theta))
+        total = np.empty((len(theta), *self.weights.shape[2:]))
+        weights = self.weights.reshape(-1, *self.weights.shape[2:])
         batch = max(_CACHED_VALUES // self.ln_r.size, 1)
         with np.errstate(all="ignore"):  # an overflow gives NaN, which the posterior rejects
             for first in range(0, len(theta), batch):
                 integrals = self._densities(model, theta[first : first + batch]) @ self.kernel
-                logarithms = np.log(integrals, out=integrals).reshape(-1, self.weights.size)
-                total[first : first + batch] = logarithms @ self.weights.ravel()
+                logarithms = np.log(integrals, out=integrals).reshape(-1, len(weights))
+                total[first : first + batch] = logarithms @ weights
         return total
 
     def _densities(self, model: Model, theta: Floats) -> Floats:
@@ -160,11 +161,12 @@ class Integrals:
             density = density.reshape(-1, len(self.gather)) @ self.gather
         return density.reshape(-1, len(self.kernel))
 
-    def thinned(self, model: Model, training: Floats, rank: int) -> Integrals:
+    def thinned(self, model: Model, training: Floats, rank: int) -> Integrals | None:
         """The same sum from `rank` columns, near the parameter vectors of `training`.
 
         Across halos the columns' logarithms vary in few independent ways, so a few columns give
-        all the others linearly: an interpolative decomposition.
+        all the others linearly: an interpolative decomposition. Two more sums follow the first,
+        from fewer columns; where they disagree with it, none of the three is to be trusted.
         """
         n_sightlines = len(self.ln_r)
         rows = np.arange(len(training)) * n_sightlines + np.arange(len(training)) % n_sightlines
@@ -172,9 +174,12 @@ class Integrals:
             logarithms = np.log(self._densities(model, training)[rows] @ self.kernel)
         logarithms = logarithms[np.isfinite(logarithms).all(axis=1)]
         if len(logarithms) < rank:
-            return self
+            return None
         triangle, order = qr(logarithms, mode="r", pivoting=True, check_finite=False)
         diagonal = np.abs(np.diag(triangle))
         rank = min(rank, int(np.count_nonzero(diagonal > 1e-11 * diagonal[0])))
-        weights = solve_triangular(triangle[:rank, :rank], triangle[:rank] @ self.weights.T[order])
-        return replace(self, kernel=self.kernel[:, order[:rank]], weights=weights.T.copy())
+        projected = triangle[:rank] @ self.weights.T[order]
+        weights = np.zeros((n_sightlines, rank, 3))
+        for k, n in enumerate(np.ceil(rank * np.array([1, 0.9, 0.8])).astype(int)):
+            weights[:, :n, k] = solve_triangular(triangle[:n, :n], projected[:n]).T
+        return replace(self, kernel=self.kernel[:, order[:rank]], weights=weights)

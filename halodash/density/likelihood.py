@@ -12,12 +12,11 @@ from halodash.arrays import Floats
 from halodash.density.forward import Integrals, Resolution
 from halodash.density.model import Model
 from halodash.density.terms import Term, Terms
+from halodash.density.thinning import CHECKS, Thinned, thinned
 
 # In ln L, for each axis of the resolution. An anchored term has no error in its level to add.
 _TOLERANCES = {False: 0.012, True: 0.02}
 _MAX_COST = 5e6  # nanoseconds a call, beyond which refinement stops and the error is reported
-_RANKS = (72, 144, 288)
-_CHECKS = 24  # parameter vectors at which a resolution is judged
 
 
 class DensityLikelihood:
@@ -37,7 +36,7 @@ class DensityLikelihood:
         self._terms = terms.parts
         self._constant = sum(term.constant for term in self._terms)
         self.resolutions = [term.start for term in self._terms]
-        self._integrals = [term.at(term.start) for term in self._terms]
+        self._integrals: list[Integrals | Thinned] = [term.at(term.start) for term in self._terms]
         self._anchor = 0.0
 
     def __call__(self, theta: Floats) -> Floats:
@@ -45,18 +44,20 @@ class DensityLikelihood:
         return np.asarray(self._constant + self._anchor + sum(parts))
 
     def error(self, theta: Floats) -> float:
-        theta = theta[:_CHECKS]
+        theta = theta[:CHECKS]
         pairs = zip(self._terms, self.resolutions, strict=True)
         finer = sum(term.at(_doubled(counts))(self.model, theta) for term, counts in pairs)
         return float(np.abs(self._constant + finer - self(theta)).max())
 
     def refined(self, theta: Floats) -> Self:
-        finer, checks = copy(self), theta[:_CHECKS]
+        finer, checks = copy(self), theta[:CHECKS]
         finer.resolutions, finer._integrals, finer._anchor = [], [], 0.0
         for term, counts in zip(self._terms, self.resolutions, strict=True):
             tolerance = _TOLERANCES[term.anchored] / np.sqrt(len(self._terms))
             counts = self._enough(term, counts, checks, tolerance)
-            part = self._thinned(term.at(counts), theta, tolerance / 2)
+            part: Integrals | Thinned = term.at(counts)
+            if len(self._terms) == 1:
+                part = thinned(term.at(counts), self.model, self.parameters, theta, tolerance / 3)
             if term.anchored:
                 exact = term.at(_doubled(counts))(self.model, checks)
                 finer._anchor += float(np.mean(exact - part(self.model, checks)))
@@ -88,24 +89,6 @@ class DensityLikelihood:
             if tuple(wanted) == counts:
                 return counts
             counts = tuple(wanted)
-
-    def _thinned(self, part: Integrals, theta: Floats, tolerance: float) -> Integrals:
-        """`part` with far fewer columns, if that gives the same ln L at `theta`."""
-        random, checks = np.random.default_rng(0), theta[:_CHECKS]
-        ln_l = part(self.model, checks)
-        low, high, scan = np.array([(p.low, p.high, p.scan) for p in self.parameters]).T
-        for rank in _RANKS:
-            if part.kernel.shape[1] < 2.5 * rank:
-                break
-            # Train about the posterior, and wherever the optimiser's scan will look.
-            shape = 3 * rank, len(low)
-            near = random.choice(theta, 3 * rank) + random.normal(0, (high - low) / 60, shape)
-            anywhere = (scan > 0) & (random.random(shape) < 0.2)
-            training = np.where(anywhere, random.uniform(low, high, shape), near.clip(low, high))
-            thin = part.thinned(self.model, training, rank)
-            if np.abs(thin(self.model, checks) - ln_l).max() < tolerance:
-                return thin
-        return part
 
 
 def _doubled(counts: Resolution) -> Resolution:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numba
 import numpy as np
@@ -67,6 +67,12 @@ class Axis:
         )
 
 
+@lru_cache(maxsize=256)
+def _gathering(source: Axis, target: Axis) -> csr_array:
+    """Moves weights from one axis's nodes to another's."""
+    return target.interpolation(source.nodes).T.tocsr()
+
+
 @dataclass(frozen=True, eq=False)
 class Nodes:
     """Each axis's nodes, and the weights on their outer product."""
@@ -106,7 +112,7 @@ class NodeWeights:
         weights = self._passes[tuple(fine)]
         for axis, source in zip(axes, fine, strict=True):
             # Contract the first axis and put the result last, so that all return to their places.
-            gathered = axis.interpolation(source.nodes).T @ weights.reshape(len(weights), -1)
+            gathered = _gathering(source, axis) @ weights.reshape(len(weights), -1)
             weights = gathered.T.reshape(*weights.shape[1:], -1)
         ranges = zip(self._low, self.spans, axes, strict=True)
         return Nodes([low + span * axis.nodes for low, span, axis in ranges], weights)

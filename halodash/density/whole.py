@@ -20,7 +20,7 @@ from halodash.density.forward import (
     sightline_radii,
     volume,
 )
-from halodash.density.nodes import Axis, NodeWeights
+from halodash.density.nodes import Axis, Nodes, NodeWeights
 from halodash.photometry.kernel import STEP
 from halodash.selection.selection import TurnoffLight
 from halodash.selection.window import Window
@@ -77,7 +77,9 @@ class WholeLikelihoods:
         )
         direction = direction_of(chord)
         self._stars = NodeWeights([direction, light.red, *given], {1: self._red})
-        self._limits = NodeWeights([direction, light.far, *given])
+        self._far = light.far[:1]
+        varies = np.ptp(light.far) > 1e-9
+        self._limits = NodeWeights([direction, light.far, *given]) if varies else None
 
         self._kernel = light.turnoff.kernel
         # Panels in the tails are stretched or dropped to end where the kernel does.
@@ -90,7 +92,7 @@ class WholeLikelihoods:
             8 + int(4.5 * depth),
             4 + int(20 * colours),
             3 if offsets else 1,
-            4 if self._limits.spans[1] else 1,
+            4 if varies else 1,
             12,
         )
         self._built: dict[Resolution, Integrals] = {}
@@ -104,9 +106,12 @@ class WholeLikelihoods:
         across, deep, colours, offsets, ends = counts
         usual = [(count + 1) // 2 + 1 for count in self.start]
         stars = self._stars.at((across, deep, colours, offsets), usual[:4])
-        limits = self._limits.at(
-            (across, ends, colours, offsets), (usual[0], usual[4], *usual[2:4])
-        )
+        if self._limits:
+            expected = usual[0], usual[4], *usual[2:4]
+            limits = self._limits.at((across, ends, colours, offsets), expected)
+        else:
+            axes = [stars.axes[0], self._far, *stars.axes[2:]]
+            limits = Nodes(axes, stars.weights.sum(axis=1, keepdims=True))
         direction, red, colour, offset = stars.axes
 
         # The kernel's shape depends on magnitude and offset only through the colour's error.
