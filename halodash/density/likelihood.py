@@ -15,7 +15,7 @@ from halodash.density.terms import Term, Terms
 from halodash.density.thinning import CHECKS, Thinned, thinned
 
 # In ln L, for each axis of the resolution. An anchored term has no error in its level to add.
-_TOLERANCES = {False: 0.012, True: 0.02}
+_TOLERANCES = {False: 0.012, True: 0.016}
 _MAX_COST = 5e6  # nanoseconds a call, beyond which refinement stops and the error is reported
 
 
@@ -69,26 +69,18 @@ class DensityLikelihood:
         self, term: Term, counts: Resolution, theta: Floats, tolerance: float
     ) -> Resolution:
         """Add nodes along each axis until doubling them changes ln L by under `tolerance`."""
+        # The sharpest axes go first, since their noise would pass for a lack of nodes on others.
         quadrature = len(counts) - 1
-        while True:
-            present = term.at(counts)
-            if present.cost > _MAX_COST:
-                return counts
-            ln_l = present(self.model, theta)
-            wanted = list(counts)
-            for axis in reversed(range(len(counts))):
-                trial = (*counts[:axis], _doubled(counts)[axis], *counts[axis + 1 :])
-                if trial == counts:
-                    continue
-                change = term.at(trial)(self.model, theta) - ln_l
+        for axis in quadrature, 1, 0, *range(2, quadrature):
+            while counts[axis] > 1 and (present := term.at(counts)).cost < _MAX_COST:
+                trial = term.at((*counts[:axis], 2 * counts[axis], *counts[axis + 1 :]))
+                change = trial(self.model, theta) - present(self.model, theta)
                 excess = np.abs(change - change.mean() * term.anchored).max() / tolerance
-                if excess > 1:
-                    wanted[axis] = int(np.ceil(counts[axis] * np.clip(excess**0.4, 1.25, 2)))
-                    if axis == quadrature:  # its noise would pass for a lack of nodes
-                        break
-            if tuple(wanted) == counts:
-                return counts
-            counts = tuple(wanted)
+                if not excess > 1:
+                    break
+                grown = int(np.ceil(counts[axis] * np.clip(excess**0.4, 1.25, 2)))
+                counts = (*counts[:axis], grown, *counts[axis + 1 :])
+        return counts
 
 
 def _doubled(counts: Resolution) -> Resolution:
