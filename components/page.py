@@ -10,6 +10,7 @@ import panel_material_ui as pmui
 from bokeh.models import CustomJS
 from panel_material_ui.template.base import Page
 
+from halodash.maps import grid
 from halodash.source import Source
 
 from .controls.catalog import CatalogControls
@@ -40,6 +41,7 @@ _STYLE = {
 
 
 def build_page(source: Source, data_dir: Path) -> Page:
+    grid.warm_up()
     state = State(source)
     tabs = Tabs(state)
     results = pn.Column(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import panel as pn
 import param
 
@@ -18,7 +19,7 @@ from halodash.errors import HalodashError
 from halodash.maps.coverage import Coverage
 from halodash.selection.selection import Sample
 from halodash.sky.field import Operation
-from halodash.sky.frames import Frame
+from halodash.sky.frames import Frame, distance_of
 from halodash.source import Source
 from halodash.study import Study
 from halodash.workers import Snapshot, Workers
@@ -144,6 +145,8 @@ class State(param.Parameterized):
             study = self.study if same_stars else Study.opening(source, catalog)
             if same_stars and _subject(source) != self.subject:
                 study = replace(study, window=Study.opening(source, catalog).window)
+        if not self.study or self.study.source.path != source.path:
+            self.isochrone_distance = float(f"{distance_of(np.mean(study.window.mu)):.2g}")
         self.reading = False
         self._show(replace(study, source=source), catalog)
 

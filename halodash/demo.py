@@ -78,7 +78,7 @@ def demo_table() -> Table:
     model = Model.named("broken")
     parts = []
     for box in (shape.bounds() for field in FIELDS.values() for shape in field.added):
-        halo = Halo(model, model.vector(HALO), box, _SURVEY.true_moduli, 0, Sun())
+        halo = Halo(model, model.vector(HALO), Field.of(box), _SURVEY.true_moduli, 0, Sun())
         trials = random.poisson(_DENSITY_AT_BREAK * halo.trials_per_unit_density)
         positions, mu, _ = halo.draw(trials, random)
         parts += [_SURVEY.observe_halo(positions, mu, random), _disc(box, random)]

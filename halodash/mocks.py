@@ -19,7 +19,7 @@ from halodash.errors import HalodashError
 from halodash.selection.window import Window
 from halodash.sky.field import Field
 from halodash.sky.frames import Positions, Sun, distance_of
-from halodash.sky.shapes import Box, Circle
+from halodash.sky.shapes import Circle
 
 MAX_STARS = 50_000_000
 # A power law steeper than 3 holds infinitely many stars at the centre.
@@ -30,12 +30,18 @@ _MAX_TRIALS = 500_000_000
 
 
 class Halo:
-    """A model's true stars in a box of sky, drawn by rejection under a stepped envelope."""
+    """A model's true stars in the box about a field, by rejection under a stepped envelope."""
 
     def __init__(
-        self, model: Model, theta: Floats, box: Box, window: Window, sigma: float, sun: Sun
+        self, model: Model, theta: Floats, field: Field, window: Window, sigma: float, sun: Sun
     ) -> None:
         """Covers every true modulus that errors up to `sigma` can bring into `window`."""
+        box = field.bounds(field.added[0].frame)
+        # Nearer the centre than the field comes, the cusp would only use up trials.
+        probes = box.at(*(x.ravel() for x in np.mgrid[0:1:361j, 0:1:181j]))
+        chords = sun.chords(probes[field.contains(probes)].vectors("galactic"))
+        closest = chords.min() - np.radians(2) if len(chords) and len(field.added) == 1 else 0
+        self._closest = max(closest, np.radians(CENTRE.radius) / 2)
         self._model, self._theta, self._box, self._sun = model, theta, box, sun
         self._near, self._far = window.near - 7 * sigma, window.far + 6 * sigma
         extents = np.ptp(box.lon), np.ptp(box.lat), self._far - self._near
@@ -51,7 +57,7 @@ class Halo:
         positions = self._box.at(cube[0], cube[1])
         mu = self._near + cube[2] * (self._far - self._near)
         chords = self._sun.chords(positions.vectors("galactic"))
-        r = self._sun.radii(np.maximum(chords, np.radians(CENTRE.radius) / 2), distance_of(mu))
+        r = self._sun.radii(np.maximum(chords, self._closest), distance_of(mu))
         return positions, mu, self._model.density(self._theta[None], np.log(r))[0] * volume(mu)
 
     @property
@@ -109,8 +115,7 @@ def draw_mock(
         raise HalodashError("A mock's window must lie between 10 pc and 950 kpc.")
     window = Window(max(window.near, MU_LIMITS[0]), min(window.far, MU_LIMITS[1]))
     random = seeded(seed)
-    frame = field.added[0].frame
-    halo = Halo(model, model.vector(values), field.bounds(frame), window, most, sun)
+    halo = Halo(model, model.vector(values), field, window, most, sun)
 
     # No star in a cell outside the window is likelier to scatter in than this.
     near, far = halo.cell_moduli

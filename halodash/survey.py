@@ -107,8 +107,7 @@ def draw_photometric_mock(
 ) -> Table:
     """A magnitude-limited survey with exactly `n_stars` turn-off stars in the window."""
     random = seeded(seed)
-    box = field.bounds(field.added[0].frame)
-    halo = Halo(model, model.vector(values), box, survey.true_moduli, 0, sun)
+    halo = Halo(model, model.vector(values), field, survey.true_moduli, 0, sun)
 
     def draw(n_trials: int) -> tuple[Floats, Floats]:
         positions, mu_true, _ = halo.draw(n_trials, random)

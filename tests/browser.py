@@ -111,8 +111,7 @@ class Tab:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def box(self, label):
-        named = self.page.get_by_role("textbox", name=label)
-        return named.or_(self.page.get_by_role("spinbutton", name=label))
+        return self.page.get_by_role("textbox", name=label)
 
     def type(self, label, text):
         self.box(label).fill(text)

@@ -64,6 +64,15 @@ def test_a_cut_that_cannot_be_modelled_is_refused(table, where, cause):
         fit(open_catalog(table, where=where), window=WINDOW)
 
 
+def test_a_cut_that_thins_the_far_stars_is_refused_on_an_error_and_noted_otherwise(table):
+    stars = table.copy()
+    stars["z_err"] = stars["score"] = RANDOM.random(len(stars)) + 0.5 * (stars["mu"] > 18)
+    with pytest.raises(HalodashError, match="'z_err' changes with distance"):
+        slope(open_catalog(stars, where="z_err < 1"))
+    assert "more stars at some distances" in open_catalog(stars, where="score < 1").notes[-1]
+    assert not any("cut" in note for note in open_catalog(stars, where="p_bhb < 0.5").notes)
+
+
 def test_cuts_on_turn_off_stars():
     survey = mock(20_000, "single", {"alpha": 4.0}, window=WINDOW, photometric=True).table
     for where in "mu < 18", "0.28 < g0 - i0 < 0.37", "i - a_i < 22 and i_err < 0.2":
@@ -75,6 +84,8 @@ def test_cuts_on_turn_off_stars():
     )
     with pytest.raises(HalodashError, match="'i_err' changes with distance"):
         slope(open_catalog(survey, where="i_err < 0.011"))
+    with pytest.raises(HalodashError, match="'sigma_mu' changes with distance"):
+        slope(open_catalog(survey, where="sigma_mu < 0.45"))
     with pytest.raises(HalodashError, match="no column 'z'"):
         open_catalog(survey, where="z < 3")
 

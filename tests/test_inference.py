@@ -65,8 +65,8 @@ def test_separate_modes_get_their_shares_and_the_higher_is_the_maximum():
 @pytest.mark.parametrize(
     ("centre", "width", "status", "shown"),
     [
-        (-10.0, 1.0, "upper limit", "< -8.0"),
-        (11.0, 1.0, "lower limit", "> 8.5"),
+        (-10.0, 1.0, "upper limit", "< "),
+        (11.0, 1.0, "lower limit", "> "),
         (0.0, 100.0, "unconstrained", "unconstrained"),
     ],
 )
@@ -74,6 +74,9 @@ def test_a_posterior_at_its_priors_edge_is_no_measurement(centre, width, status,
     estimate = Analytic(lambda x: stats.norm.logpdf(x, centre, width), parameter("x")).fit()["x"]
     assert (estimate.status, estimate.at_prior_edge) == (status, True)
     assert str(estimate).startswith(shown)
+    exact = stats.truncnorm((-10 - centre) / width, (10 - centre) / width, centre, width)
+    limits = {"upper limit": exact.ppf(0.95), "lower limit": exact.ppf(0.05)}
+    assert estimate.limit == pytest.approx(limits.get(status), abs=0.05)
 
 
 def test_an_unconverged_chain_is_no_measurement():

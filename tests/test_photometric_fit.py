@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from astropy.table import vstack
+from scipy.special import expit
 
-from halodash import Window, demo, fit, mock, open_catalog
+from halodash import Field, Window, demo, fit, mock, open_catalog
 from halodash.selection.selection import Selection
 from halodash.survey import Survey
 from tests import direct
@@ -66,3 +67,41 @@ def test_a_north_field_gives_back_table_1_and_bootes_bends_it_as_in_table_2():
     assert best.model == "broken"
     assert best["r_break"].lower > 40
     assert best["alpha_out"].upper < best["alpha_in"].lower
+
+
+@pytest.fixture(scope="module")
+def deep():
+    """A single power law of slope 4.53, complete from i = 16.9 to 26."""
+    return mock(30_000, "single", window=Window(14, 20), photometric=True, limit=26).table
+
+
+def assert_no_false_break(catalog, window):
+    result = fit(catalog, window=window)
+    assert "probable incompleteness" in " ".join(result.notes)
+    assert result.best.model == "single"
+    assert abs(result.best.best[0] - 4.53) < 3 * result.best.samples.std()
+
+
+@pytest.mark.parametrize(("half", "width"), [(22.5, 0.15), (22.0, 0.25), (19.0, -0.2)])
+@pytest.mark.parametrize("window", [None, Window(14.5, 18.5)], ids=str)
+def test_fading_in_magnitude_becomes_a_limit(deep, half, width, window):
+    seen = np.random.default_rng(2).random(len(deep)) < expit((half - deep["i"].value) / width)
+    assert_no_false_break(open_catalog(deep[seen]), window)
+
+
+@pytest.mark.parametrize("limits", [(23.0, 24.5), (22.0, 23.5)])
+def test_a_field_of_two_depths_takes_the_shallower_limit(deep, limits):
+    limit = np.where(deep["ra"] > np.median(deep["ra"]), *limits)
+    assert_no_false_break(open_catalog(deep[deep["i"] < limit]), Window(15, 20))
+
+
+def test_a_sharp_limit_costs_no_stars(large):
+    for catalog in large, open_catalog("demo"):
+        sample = Selection(window=EXTENDED).apply(catalog)
+        assert (len(sample), sample.notes) == (EXTENDED.contains(catalog.mu).sum(), ())
+
+
+def test_a_steep_halo_can_be_drawn_over_the_whole_sky():
+    catalog = mock(3000, "single", field=Field().off_plane(20), photometric=True)
+    best = fit(catalog, window=demo.FIDUCIAL, models=["single"]).best
+    assert abs(best.best[0] - 4.53) < 3 * best.samples.std()

@@ -97,7 +97,7 @@ class CatalogControls(Controls):
         )
         if state.opening:
             self._status.html = line(
-                f"The maps still show {state.catalog.name}. See Columns and Photometry."
+                f"The maps still show {state.catalog.name}. See Columns and Photometry below."
             )
         elif lacking:
             self._status.html = line("This file has no distance errors: type one.", "warning")

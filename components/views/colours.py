@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +12,10 @@ import panel_material_ui as pmui
 from bokeh import models, palettes
 
 from halodash.catalog.photometry import Photometry
+from halodash.errors import HalodashError
 from halodash.maps import colours
 from halodash.photometry.tracers import TurnoffCatalog
+from halodash.sky.notation import parse_number
 
 from ..state import State
 from ..text import Readout, line
@@ -54,12 +57,8 @@ class ColourMagnitude(StagedView):
         self._light: Photometry
 
         if full:
-            self._distance = pmui.FloatInput(
-                label="Isochrones at (kpc)",
-                value=state.isochrone_distance,
-                start=0.1,
-                step=5,
-                **FIELD,
+            self._distance = pmui.TextInput(
+                label="Isochrones at (kpc)", value=f"{state.isochrone_distance:g}", **FIELD
             )
             self._distance.param.watch(self._moved_isochrones, "value")
             self._caption = Readout(align="center")
@@ -77,7 +76,10 @@ class ColourMagnitude(StagedView):
 
     def _moved_isochrones(self, event: Any) -> None:
         with pn.io.hold():
-            self._state.isochrone_distance = event.new or self._state.isochrone_distance
+            with suppress(HalodashError):  # anything but a distance gives way to the last one
+                if 0 < (distance := parse_number(event.new)) < 1e4:
+                    self._state.isochrone_distance = distance
+            self._distance.value = f"{self._state.isochrone_distance:g}"
 
     def draw(self) -> None:
         state, image = self._state, self._plot
@@ -108,7 +110,7 @@ class ColourMagnitude(StagedView):
             turnoff = isinstance(catalog, TurnoffCatalog)
             self._box.data = {"x": list(study.source.tracer.colour_box) * turnoff}
             if self._full:
-                self._distance.visible = turnoff
+                self._distance.param.update(visible=turnoff, value=f"{state.isochrone_distance:g}")
 
     def _draw_guides(self, view: tuple[float, float]) -> None:
         at, errors = view[0] + 0.1 * (view[1] - view[0]), colours.typical_errors(self._light)
@@ -171,6 +173,7 @@ class HessDifference(StagedView):
             _frame(state, image)
         image.diverge("Excess per deg² per mag²", state.dark)
         control = dict(study.fields).get(name or "")
+        image.bar.visible = control is not None
         grid = image.grid(_ANYWHERE, _SIZE)
         if grid and self.changed("image", state.catalog, study.field, control, grid):
             excess = colours.hess_difference(

@@ -51,7 +51,7 @@ class Completeness(StagedView):
             _, red, error = against_distance(
                 catalog, np.arange(0, len(catalog), 1 + len(catalog) // 10**5)
             )
-            band = catalog.photometry.bands[1] + "₀" if catalog.photometry else "No photometry"
+            band = catalog.photometry.bands[1] + "₀" if catalog.photometry else ""
             bright, faint = np.nanpercentile(red, [0, 100]) if catalog.photometry else (15, 25)
             views = (faint + 0.3, bright - 0.3), (0, 1.3 * np.nan_to_num(error).max() + 0.01)
             for image, y, label in zip(
@@ -59,6 +59,8 @@ class Completeness(StagedView):
             ):
                 image.look_at((0, min(depth.window.kpc[1], 2 * depth.complete.kpc[1])), y)
                 image.label("D⊙ (kpc)", label)
+        self._plots[0].figure.visible = catalog.photometry is not None
+        self._plots[1].figure.visible = catalog.sigma_mu is not None
         near, far = depth.complete.kpc
         if self.changed("complete", near, far):
             self._incomplete.data = {"x0": [-1e3, far], "x1": [near, 1e4]}

@@ -124,7 +124,9 @@ def _panels(rows: Rows, fit: Fit, corner: Corner, strength: float) -> None:
         edges = np.repeat(np.linspace(0, 1, len(heights) // 2), 2)
         rows["bars"].append((*place(k, k, edges, heights), 0.55 * strength))
         estimate = fit[parameter.name]
-        marks = (estimate.lower, "dashed"), (estimate.median, "solid"), (estimate.upper, "dashed")
+        marks = [(estimate.lower, "dashed"), (estimate.median, "solid"), (estimate.upper, "dashed")]
+        if estimate.status in ("upper limit", "lower limit", "unconstrained"):
+            marks = [] if estimate.limit is None else [(estimate.limit, "dotted")]
         for mark, dash in marks:
             draw(k, k, [(mark - low) / (high - low)] * 2, [0, heights.max()], 0.8, dash)
 
@@ -158,9 +160,9 @@ def _panels(rows: Rows, fit: Fit, corner: Corner, strength: float) -> None:
 
 def _ticks(low: float, high: float) -> list[tuple[float, str]]:
     """Two to four round values, as fractions of the range and as text."""
-    scale = 10 ** np.floor(np.log10((high - low) / 3.5))
-    step = next(scale * m for m in (1, 2, 5, 10) if (high - low) / (scale * m) <= 3.8)
+    scale = 10 ** np.floor(np.log10((high - low) / 4))
+    step = next(scale * m for m in (1, 2, 3, 5, 10) if (high - low) / (scale * m) <= 4)
     places = max(-int(np.floor(np.log10(step) + 1e-9)), 0)
     values = np.arange(np.ceil(low / step), high / step) * step
     ticks = [((v - low) / (high - low), f"{v:.{places}f}".replace("-", "−")) for v in values]
-    return [(at, text) for at, text in ticks if at < 0.93]
+    return [(at, text) for at, text in ticks if at < 0.9]

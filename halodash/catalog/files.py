@@ -63,7 +63,9 @@ def write_table(table: Table, path: Path, *, overwrite: bool = False) -> None:
     for name, column in table.columns.items():
         if column.dtype.kind == "O":  # text as pandas and Arrow give it, with NaN or None for blank
             cells = np.asarray(column)
-            table[name] = np.where((cells != cells) | np.equal(cells, None), "", cells).astype(str)
+            table[name] = np.where(
+                (cells != cells) | np.equal(cells, np.array(None)), "", cells
+            ).astype(str)
     table.convert_bytestring_to_unicode()
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass
+from functools import cache
 
 import datashader
 import numpy as np
@@ -68,6 +70,13 @@ class Grid:
                 reduction = datashader.count() if values is None else datashader.sum("v")
                 total += np.nan_to_num(canvas.points(frame, "x", "y", reduction).data)
         return total
+
+
+@cache
+def warm_up() -> None:
+    """Have Datashader compile its kernel, which takes about a second, while other work goes on."""
+    one = np.ones(1)
+    threading.Thread(target=Grid((0, 2), (0, 2), 2, 2).count, args=(one, one)).start()
 
 
 @dataclass(frozen=True, eq=False)

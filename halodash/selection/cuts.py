@@ -31,6 +31,8 @@ _REACH = 12.0  # mag that a star is moved either way
 _SOME_STARS = 4000
 _TRACKS_DISTANCE = 0.5  # rank correlation with modulus
 _MAGNITUDE_NAME = re.compile(r"(?!.*(err|sig|unc|abs|^e_)).*(mag|dered|^[ugrizy]_?0?$)", re.I)
+_ERROR_NAME = re.compile(r"err|sig|unc|snr|^e_", re.I)
+_NOTABLE = 0.2
 _DISTANCES = ("mu", "sigma_mu", "distance")
 
 
@@ -41,7 +43,7 @@ def apply_cuts(catalog: Catalog, expression: Expression) -> Catalog:
     passed = np.ones(len(catalog), dtype=bool)
     earlier = {"mu_limits": catalog.mu_limits, "magnitude_limits": catalog.magnitude_limits}
     limits = {key: ends.copy() for key, ends in earlier.items() if ends is not None}
-    obstacles = []
+    obstacles, notes = [], list(catalog.notes)
     for cut in expression.conjuncts:
         kept = cut.evaluate(lookup)
         behaviours = {name: _behaviour(catalog, name, lookup(name), some) for name in cut.names}
@@ -51,7 +53,8 @@ def apply_cuts(catalog: Catalog, expression: Expression) -> Catalog:
         why = ""
         if "unknown" in behaviours.values():
             margins = cut.margins(lambda name: lookup(name)[some])
-            if moving or any(_correlation(m, catalog.mu[some]) > _TRACKS_DISTANCE for m in margins):
+            tracks = any(_correlation(m, catalog.mu[some]) > _TRACKS_DISTANCE for m in margins)
+            if moving or tracks or _unevenness(kept, catalog.mu):
                 name = min(name for name, does in behaviours.items() if does == "unknown")
                 why = f"'{name}' changes with distance in a way that is not known"
         elif moving and not _keeps_one_range(cut, lambda n: lookup(n)[some], behaviours):
@@ -65,11 +68,17 @@ def apply_cuts(catalog: Catalog, expression: Expression) -> Catalog:
                 _narrow(limits, "magnitude_limits", catalog.photometry.red[:, None] + room)
             else:
                 why = "it mixes magnitudes and distances"
+        elif _unevenness(kept, catalog.mu) > _NOTABLE and not cut.names <= _places(catalog):
+            notes.append(
+                f"The cut '{cut.text}' takes more stars at some distances than at others: "
+                "the fit is right only if those are not tracers."
+            )
         if why:
             obstacles.append((cut.text, why, ~kept))
 
     changes: dict[str, Any] = limits | {
         "_derived": {},
+        "notes": tuple(notes),
         "where": f"({catalog.where}) and ({expression.text})" if catalog.where else expression.text,
         "obstacles": catalog.obstacles
         + tuple(
@@ -161,7 +170,21 @@ def _behaviour(catalog: Catalog, name: str, values: Column, some: slice) -> Beha
     tracking = _correlation(values, mu)
     if _MAGNITUDE_NAME.match(name) and tracking > _TRACKS_DISTANCE / 2:
         return "magnitude"
-    return "unknown" if tracking > _TRACKS_DISTANCE or role.endswith("_err") else "fixed"
+    return "unknown" if tracking > _TRACKS_DISTANCE or _ERROR_NAME.search(role or name) else "fixed"
+
+
+def _places(catalog: Catalog) -> set[str]:
+    roles = {"ra", "dec", "l", "b"}
+    return roles | {catalog.roles[role] for role in roles & catalog.roles.keys()}
+
+
+def _unevenness(kept: Mask, mu: Floats) -> float:
+    """The range of the share kept across eight bins of distance; 0 if chance explains it."""
+    some = slice(None, None, 1 + len(mu) // (50 * _SOME_STARS))
+    groups = np.array_split(kept[some][np.argsort(mu[some])], 8)
+    shares, overall = np.array([group.mean() for group in groups if len(group)]), kept[some].mean()
+    excess = len(groups[0]) * ((shares - overall) ** 2).sum()
+    return float(np.ptp(shares)) if excess > 25 * overall * (1 - overall) else 0.0  # p < 0.001
 
 
 def _correlation(values: Floats, mu: Floats) -> float:

@@ -24,7 +24,8 @@ class Depth:
     """`window` spans every star. `unlimited` is the part that no magnitude limit or cut touches,
     strays aside, and `fading` is the collapse of the counts within that, if there is one.
 
-    `mu` holds the catalogue's moduli, spread over their cells if they were rounded.
+    `mu` holds the catalogue's moduli, spread over their cells if they were rounded. `notes` say
+    where magnitudes fade.
     """
 
     mu: Floats = field(repr=False)
@@ -33,6 +34,7 @@ class Depth:
     window: Window
     unlimited: Window
     fading: Collapse | None
+    notes: tuple[str, ...]
 
     @classmethod
     def of(cls, catalog: Catalog) -> Depth:
@@ -44,15 +46,16 @@ class Depth:
         window = Window(catalog.mu.min(), max(catalog.mu.max(), catalog.mu.min() + 1e-6))
 
         near, far = extent.span
+        notes: tuple[str, ...] = ()
         if far - near > MIN_DEPTH and (reach := Reach.of(catalog, many, Window(near, far))):
-            near, far = reach.common
+            (near, far), notes = reach.common, reach.notes
         near, far = rounding.inside(near, far) if rounding else (near, far)
         unlimited = Window(near, far) if far - near > MIN_DEPTH else window
 
         some = thinned(stars)
         directions = catalog.positions[some].vectors("galactic")
         fading = Collapse.of(Counts.of(mu, unlimited, rounding, mu[some], directions))
-        return cls(mu, rounding, extent, window, unlimited, fading)
+        return cls(mu, rounding, extent, window, unlimited, fading, notes)
 
     @property
     def collapse(self) -> float | None:

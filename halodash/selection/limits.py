@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halodash.arrays import Floats, Indices
+from halodash.arrays import Floats, Indices, Mask
 from halodash.catalog.catalog import Catalog
-from halodash.catalog.photometry import Photometry
 from halodash.photometry.tracers import PhotometricCatalog
-from halodash.selection.extent import Extent
+from halodash.selection.magnitudes import MagnitudeLimits
 from halodash.selection.window import Window
 
 _FEW = 2  # per cent of the stars, such as those behind a dust cloud
@@ -20,20 +19,42 @@ _MARGIN = 0.3  # mag; more than another star's magnitude at a modulus can pass t
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """Each star's nearest and furthest modulus within a window."""
+    """Each star's nearest and furthest modulus within a window.
+
+    `beyond` marks stars past a magnitude limit that was drawn in; `notes` say why it was.
+    """
 
     near: Floats
     far: Floats
+    beyond: Mask
+    notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, catalog: Catalog, stars: Indices, window: Window) -> Reach | None:
+    def of(
+        cls, catalog: Catalog, stars: Indices, window: Window, complete: bool = False
+    ) -> Reach | None:
         """None if no cut or magnitude limit narrows `window` for any of `stars`."""
         found = [] if catalog.mu_limits is None else [catalog.mu_limits[stars].T]
+        beyond, notes = np.zeros(len(stars), dtype=bool), []
         if isinstance(catalog, PhotometricCatalog):
-            found.append(_from_magnitudes(catalog, stars, window))
+            limits, red = (
+                MagnitudeLimits.of(catalog, stars, complete),
+                catalog.photometry.red[stars],
+            )
+            beyond = (red < limits.ends[0] - 1e-6) | (red > limits.ends[1] + 1e-6)
+            found.append(moduli := _moduli(catalog, stars, limits.ends, window))
+            bites = moduli[0].max() > window.near, moduli[1].min() < window.far
+            notes = [
+                f"The counts fail {side} than {catalog.photometry.bands[1]}₀ ≈ "
+                f"{np.median(limits.ends[k]):.1f}, in part or all of the field. That is probable "
+                "incompleteness, so the fit puts its magnitude limit there."
+                for k, side in enumerate(["brighter", "fainter"])
+                if limits.drawn_in[k] and bites[k]
+            ]
         near = np.max([np.maximum(ends[0], window.near) for ends in found] or [window.near], axis=0)
         far = np.min([np.minimum(ends[1], window.far) for ends in found] or [window.far], axis=0)
-        return cls(near, far) if near.max() > window.near or far.min() < window.far else None
+        narrowed = near.max() > window.near or far.min() < window.far
+        return cls(near, far, beyond, tuple(notes)) if narrowed else None
 
     @property
     def common(self) -> tuple[float, float]:
@@ -42,34 +63,12 @@ class Reach:
         return float(min(self.near.max(), near + 0.2)), float(max(self.far.min(), far - 0.2))
 
 
-def _bands(light: Photometry) -> list[Floats]:
-    """A survey's limit may be in either band, before or after dereddening."""
-    observed = light.red + light.red_extinction, light.blue + light.blue_extinction
-    return [light.red, light.blue, *observed]
-
-
-def _magnitude_ranges(catalog: PhotometricCatalog) -> list[Window]:
-    return [Window(band.min() - 1e-9, band.max() + 1e-9) for band in _bands(catalog.photometry)]
-
-
-def _from_magnitudes(catalog: PhotometricCatalog, stars: Indices, window: Window) -> Floats:
-    """Near and far moduli, shape (2, n), from the cuts and from where the file's magnitudes end."""
-    light = catalog.photometry[stars]
-    some = slice(None, None, 1 + len(stars) // _SOME_STARS)
-    needed = np.array([catalog.magnitude_at(mu, stars[some]) for mu in window.mu])
-    outermost = np.nanmin(needed) - _MARGIN, np.nanmax(needed) + _MARGIN
-    limits = np.tile(np.reshape(outermost, (2, 1)), len(stars))
-    if catalog.magnitude_limits is not None:
-        limits = np.clip(catalog.magnitude_limits[stars].T, *outermost)
-
-    for band, whole in zip(_bands(light), catalog.derived(_magnitude_ranges), strict=True):
-        redder = band - light.red
-        bright, faint = Extent.of(band).cut(whole)  # a patch can be shallower than the catalogue
-        np.maximum(limits[0], bright - redder, out=limits[0])
-        np.minimum(limits[1], faint - redder, out=limits[1])
-
+def _moduli(catalog: PhotometricCatalog, stars: Indices, limits: Floats, window: Window) -> Floats:
+    """The moduli at magnitude `limits`, shape (2, n); infinite if far outside `window`."""
+    some = stars[:: 1 + len(stars) // _SOME_STARS]
+    bright, faint = (catalog.magnitude_at(mu, some) for mu in window.mu)
+    close = limits[0] > np.nanmin(bright) - _MARGIN, limits[1] < np.nanmax(faint) + _MARGIN
     moduli = np.tile([[-np.inf], [np.inf]], len(stars))
-    for k in 0, 1:
-        bites = np.abs(limits[k] - outermost[k]) > 1e-6
+    for k, bites in enumerate(close):
         moduli[k, bites] = catalog.modulus_at(limits[k, bites], stars[bites])
     return np.where(np.isnan(moduli), catalog.mu[stars], moduli)

@@ -96,7 +96,7 @@ class Selection:
             isinstance(catalog, TurnoffCatalog) and self.errors == "full" and not catalog.gaussian
         )
         stars = catalog.within(self.field) if in_field is None else in_field
-        trimming = Trimming(catalog, stars, self.window, whole)
+        trimming = Trimming(catalog, stars, self.window, whole, self.assume_complete)
         trimming.to_stars()
         if not self.assume_complete:
             trimming.to_collapse()

@@ -26,21 +26,26 @@ class Trimming:
     """The window of one field's `stars`, narrowed step by step, with a note on each change.
 
     With `whole`, each star's own magnitude limit enters the fit, so `window` may pass `unlimited`,
-    the part over which all the stars are complete.
+    the part over which all the stars are complete. With `complete`, fading is taken as real.
     """
 
-    def __init__(self, catalog: Catalog, stars: Indices, asked: Window | None, whole: bool) -> None:
+    def __init__(
+        self, catalog: Catalog, stars: Indices, asked: Window | None, whole: bool, complete: bool
+    ) -> None:
         self._catalog, self._stars, self._asked, self._whole = catalog, stars, asked, whole
+        self._complete = complete
         self._depth = depth = catalog.derived(Depth.of)
         self._mu = depth.mu[stars]
         some = thinned(stars)
         self._some_mu = depth.mu[some]
         self._some_directions = catalog.positions[some].vectors("galactic")
 
-        self.window = self.unlimited = asked or depth.unlimited
+        self.window = self.unlimited = asked or (
+            Window(*depth.extent.span) if complete and depth.notes else depth.unlimited
+        )
         self.reach: Reach | None = None
         self.shorter: Window | None = None
-        self.notes: list[str] = []
+        self.notes = [] if asked or complete else list(depth.notes)
         self.warnings: list[str] = []
 
     def to_stars(self) -> None:
@@ -99,7 +104,7 @@ class Trimming:
         if reach:  # which depends on direction and colour alone, so this biases nothing
             least = min(window.near + _MIN_REACH, self.unlimited.far, window.far)
             needed = least if self._whole else window.far
-            inside &= (reach.near <= window.near) & (reach.far >= needed)
+            inside &= (reach.near <= window.near) & (reach.far >= needed) & ~reach.beyond
         self._require_enough(inside)
         return inside
 
@@ -153,8 +158,9 @@ class Trimming:
             )
 
     def _to_limits(self) -> None:
-        self.reach = Reach.of(self._catalog, self._stars, self.window)
+        self.reach = Reach.of(self._catalog, self._stars, self.window, self._complete)
         if self.reach:
+            self.notes += [note for note in self.reach.notes if note not in self.notes]
             near, far = self.reach.common
             if far - near < MIN_DEPTH:
                 raise HalodashError(
