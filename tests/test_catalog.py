@@ -120,7 +120,7 @@ def test_a_given_error_replaces_the_files_and_spares_its_bad_rows(read):
         ("ra,dec,distance\n", "a.csv", "no rows"),
         ("ra,dec,g\n1,2,3\n", "a.csv", "No distance"),
         ("x,y,distance\n1,2,3\n", "a.csv", "No sky coordinates"),
-        ("ra,dec,distance\n1,2,-3\n", "a.csv", "impossible distance 1"),
+        ("ra,dec,distance\n1,2,-3\n", "a.csv", "1 impossible distance"),
         ("ra,dec,distance\n1,2,500\n", "a.csv", "pc or kpc"),
         ("ra,dec,distance\n1,5,2,5,30\n", "a.csv", "5 values for 3"),
         ("ra,dec,distance\n12:30:00,2,30\n", "a.csv", "12:30:00"),

@@ -159,4 +159,4 @@ class Catalog(Stars):
 
 
 def by_reason(left_out: Mapping[str, int]) -> str:
-    return ", ".join(f"{reason} {count:,}" for reason, count in left_out.items())
+    return ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
