@@ -47,7 +47,7 @@ class Reach:
             notes = [
                 f"The counts fail {side} than {catalog.photometry.bands[1]}₀ ≈ "
                 f"{np.median(limits.ends[k]):.1f}, in part or all of the field. That is probable "
-                "incompleteness, so the fit puts its magnitude limit there."
+                "incompleteness, or else the edge of a stream, so the fit puts its limit there."
                 for k, side in enumerate(["brighter", "fainter"])
                 if limits.drawn_in[k] and bites[k]
             ]

@@ -16,7 +16,7 @@ from halodash.selection.window import Window
 _OUTWARDS = np.array([[-1], [1]])  # the way in which each limit is passed
 _MANY_STARS = 200_000
 _SOME_STARS = 20_000
-_FADED = 0.5  # the share still seen at the limit, above which a fall is a stream's far side
+_FADED = 0.5  # the share still seen at the limit, above which a fall is taken to be real
 
 
 @dataclass(frozen=True, eq=False)
