@@ -143,3 +143,8 @@ def test_the_demo_gives_back_table_1():
     assert result.best.model == "broken"
     for column, truth in zip(result.best.samples.T, demo.HALO.values(), strict=True):
         assert abs(column.mean() - truth) < 2 * column.std()
+
+
+def test_a_chain_that_finds_a_minor_mode_still_converges():
+    catalog = mock(2000, photometric=True, seed=5)  # has a second mode near 47 kpc
+    assert fit(catalog, window=demo.FIDUCIAL, models=["broken"], max_steps=3000).best.converged

@@ -18,6 +18,7 @@ from halodash.inference.parameters import Posterior
 
 _DEGREES_OF_FREEDOM = 5  # Student's t: heavy tails keep walkers from sticking in the outskirts
 _COMPONENTS = 36
+_PATCHES = 12
 _DRAWS_PER_PARAMETER = 400
 # A walker sticks where the mixture is thin beside the posterior. So the mixture is fitted to a
 # slightly flattened posterior, with extra weight wherever it falls short.
@@ -88,6 +89,18 @@ class Mixture:
         scatter = (offsets * shares[..., None]).mT @ offsets
         covariances = trust[..., None] * scatter + (1 - trust[..., None]) * self.covariances
         return Mixture(0.9 * mass / mass.sum() + 0.1 / len(mass), means, covariances)
+
+    def patched(self, points: Floats, ln_l: Floats) -> Mixture:
+        """With more components where a chain's `points` show the mixture to be thinnest."""
+        points, first = np.unique(points, axis=0, return_index=True)
+        densities = self.densities(points)
+        thinnest = np.argsort(np.log(densities.sum(axis=0)) - ln_l[first])[:_PATCHES]
+        nearest = densities[:, thinnest].argmax(axis=0)
+        return Mixture(
+            np.concatenate([0.85 * self.weights, np.full(len(thinnest), 0.15 / len(thinnest))]),
+            np.concatenate([self.means, points[thinnest]]),
+            np.concatenate([self.covariances, self.covariances[nearest]]),
+        )
 
 
 def adapt(

@@ -17,6 +17,7 @@ MAX_STEPS = 20_000
 _WALKERS = 64
 _FIRST_LOOK = 40
 _MIN_STEPS = 300  # enough samples for smooth 3 sigma contours, however short tau is
+_RESTARTS = 3
 _MAX_R_HAT = 1.05
 
 
@@ -50,20 +51,24 @@ def sample(
 ) -> Iterator[Chain]:
     """Yield the growing chain, in the unit cube, until it converges or reaches `max_steps`."""
     mixture, starts = adapt(posterior, sketch, _WALKERS, random)
-    moves = [(emcee.moves.MHMove(mixture.propose), 0.8), (emcee.moves.DEMove(), 0.2)]
-    sampler = emcee.EnsembleSampler(*starts.shape, posterior, moves=moves, vectorize=True)
     state = emcee.State(starts, random_state=random.get_state())
-    target = _FIRST_LOOK
-    while True:
-        steps = min(target, max_steps) - sampler.iteration
-        state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
-        chain = _measure(sampler.get_chain(), sampler.get_log_prob())
-        yield chain
-        if chain.converged or sampler.iteration >= max_steps:
-            return
-        done = sampler.iteration
-        wanted = min(chain.needed + chain.burn_in + _FIRST_LOOK / 2, 2 * done, done + 500)
-        target = int(max(wanted, 1.1 * done))
+    for restarts_left in reversed(range(_RESTARTS + 1)):
+        moves = [(emcee.moves.MHMove(mixture.propose), 0.8), (emcee.moves.DEMove(), 0.2)]
+        sampler = emcee.EnsembleSampler(*starts.shape, posterior, moves=moves, vectorize=True)
+        target = _FIRST_LOOK
+        while True:
+            steps = min(target, max_steps) - sampler.iteration
+            state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
+            chain, done = _measure(sampler.get_chain(), sampler.get_log_prob()), sampler.iteration
+            yield chain
+            if chain.converged or done >= max_steps:
+                return
+            if restarts_left and done >= _MIN_STEPS and chain.needed > 3 * done:
+                # Walkers stick in a corner that the mixture missed: cover it, and start afresh.
+                mixture = mixture.patched(np.concatenate(chain.points), chain.ln_l.ravel())
+                break
+            wanted = min(chain.needed + chain.burn_in + _FIRST_LOOK / 2, 2 * done, done + 500)
+            target = int(max(wanted, 1.1 * done))
 
 
 def _measure(points: Floats, ln_l: Floats) -> Chain:
