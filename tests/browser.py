@@ -84,11 +84,22 @@ class Tab:
         page.on("pageerror", lambda error: self.errors.append(error.stack))
         page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
         page.on("request", note_request)
+        page.on("websocket", lambda socket: socket.on("framereceived", self._heard))
+        self._heard()
         page.add_init_script(HELPERS)
         page.set_default_timeout(60_000)
         page.goto(url)
         if ready:
             page.wait_for_function(f"view('{ready}') && Bokeh.documents[0].is_idle")
+
+    def _heard(self, *_):
+        self._heard_at = time.monotonic()
+
+    def settle(self):
+        """Wait until the server has sent nothing for a second."""
+        self.page.wait_for_timeout(300)
+        while time.monotonic() - self._heard_at < 1:
+            self.page.wait_for_timeout(100)
 
     def drag(self, plot, *points, release=True, pause=0):
         """Drag through points given in a plot's data coordinates."""
@@ -121,6 +132,7 @@ class Tab:
         """Pick from the page's `index`th visible drop-down list."""
         self.page.get_by_role("combobox").nth(index).click()
         self.page.get_by_role("listbox").get_by_text(option, exact=True).click()
+        self.page.get_by_role("listbox").wait_for(state="detached")  # until then it takes clicks
 
     @property
     def count(self):

@@ -38,7 +38,11 @@ def server(data_dir, tmp_path_factory):
 def tab(browser, server):
     opened = Tab(browser, server.url)
     expect(opened.slope).to_contain_text("±")
+    opened.settle()
     yield opened
+    # A tab that closes while the server is writing to it leaves a traceback in the log.
+    expect(opened.slope).not_to_have_text("…")
+    opened.settle()
     opened.page.close()
     assert (opened.errors, opened.outside) == ([], [])
     assert not re.search("Traceback|Error|Warning", server.log), server.log
@@ -260,6 +264,7 @@ def test_a_tapped_star_shows_its_row_and_its_posterior(tab):
       model("sky").y_range.setv({start: 43, end: 43.5})
     }""")
     tab.page.wait_for_function("model('sky stars').get_length() > 20")
+    tab.settle()
     ra, dec = tab.page.evaluate("['x', 'y'].map(axis => model('sky stars').data[axis][20])")
     tab.page.mouse.click(*tab.page.evaluate("p => pixel('sky', ...p)", [ra, dec]))
     expect(tab.page.locator(".star-row")).to_contain_text(f"{ra:.8g}")
