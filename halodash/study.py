@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from halodash import demo
+from halodash.arrays import spaced
 from halodash.catalog.catalog import Catalog
 from halodash.density.model import DEFAULT_MODELS
 from halodash.errors import HalodashError
@@ -40,7 +41,7 @@ class Study:
         """A sensible start: the halo's stars, if the catalogue has a fair share of them."""
         if source.path is None:
             return cls(source, tuple(demo.FIELDS.items()), "North", demo.FIDUCIAL)
-        some = slice(None, None, 1 + len(catalog) // 20_000)
+        some = spaced(len(catalog), 20_000)
         field = Field().off_plane(_HALO_LATITUDE)
         if not 0.2 < field.contains(catalog.positions[some]).mean() < 1:
             field = Field()

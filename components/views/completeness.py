@@ -10,6 +10,7 @@ import panel as pn
 import panel_material_ui as pmui
 from bokeh import models, palettes
 
+from halodash.arrays import spaced
 from halodash.maps.colours import against_distance, diagram
 from halodash.selection.depth import Depth
 from halodash.selection.window import Window
@@ -49,7 +50,7 @@ class Completeness(StagedView):
         depth = catalog.derived(Depth.of)
         if self.changed("frame", state.subject, catalog.sigma_mu is None):
             _, red, error = against_distance(
-                catalog, np.arange(0, len(catalog), 1 + len(catalog) // 10**5)
+                catalog, np.arange(len(catalog))[spaced(len(catalog), 10**5)]
             )
             band = catalog.photometry.bands[1] + "₀" if catalog.photometry else ""
             bright, faint = np.nanpercentile(red, [0, 100]) if catalog.photometry else (15, 25)

@@ -55,9 +55,10 @@ class DensityLikelihood:
         for term, counts in zip(self._terms, self.resolutions, strict=True):
             tolerance = _TOLERANCES[term.anchored] / np.sqrt(len(self._terms))
             counts = self._enough(term, counts, checks, tolerance)
-            part: Integrals | Thinned = term.at(counts)
+            full = term.at(counts)
+            part: Integrals | Thinned = full
             if len(self._terms) == 1:
-                part = thinned(term.at(counts), self.model, self.parameters, theta, tolerance / 3)
+                part = thinned(full, self.model, self.parameters, theta, tolerance / 3)
             if term.anchored:
                 exact = term.at(_doubled(counts))(self.model, checks)
                 finer._anchor += float(np.mean(exact - part(self.model, checks)))

@@ -9,7 +9,7 @@ import numpy as np
 from contourpy import contour_generator
 from scipy.ndimage import gaussian_filter
 
-from halodash.arrays import Floats
+from halodash.arrays import Floats, spaced
 from halodash.inference.fit import Fit
 
 # The shares of the posterior inside the 3, 2 and 1 sigma contours of a 2-D Gaussian.
@@ -32,7 +32,7 @@ class Corner:
 
     @classmethod
     def of(cls, fit: Fit) -> Corner:
-        samples = fit.samples[:: 1 + len(fit.samples) // _MAX_SAMPLES]
+        samples = fit.samples[spaced(len(fit.samples), _MAX_SAMPLES)]
         priors = np.array([(p.low, p.high) for p in fit.parameters])
         low, high = np.percentile(samples, [0.2, 99.8], axis=0)
         margin = np.maximum(0.18 * (high - low), 1e-9)

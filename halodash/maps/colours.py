@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from halodash.arrays import Floats, Indices
+from halodash.arrays import Floats, Indices, spaced
 from halodash.catalog.catalog import Catalog, Stars
 from halodash.catalog.photometry import Photometry
 from halodash.maps.coverage import Coverage
@@ -39,7 +39,7 @@ def extent(catalog: Catalog) -> tuple[tuple[float, float], tuple[float, float]]:
     """Ranges of colour and of magnitude that frame the diagram."""
     stars = everyone(catalog)
     assert stars.photometry is not None
-    light = stars.photometry[:: 1 + len(stars) // _SOME_STARS]
+    light = stars.photometry[spaced(len(stars), _SOME_STARS)]
     blue, red = np.nanpercentile(light.colour, [0.05, 99.5]).tolist()
     bright, faint = np.nanpercentile(light.red, [0.1, 99.9]).tolist()
     if isinstance(catalog, TurnoffCatalog):  # the disc's red dwarfs would crowd out the turn-off
@@ -81,7 +81,7 @@ def typical_errors(light: Photometry) -> Floats:
     """Rows of magnitude, median colour error and median magnitude error, one a magnitude."""
     if light.blue_error is None or light.red_error is None:
         return np.empty((0, 3))
-    some = slice(None, None, 1 + len(light.red) // _SOME_STARS)
+    some = spaced(len(light.red), _SOME_STARS)
     errors = np.array(
         [np.hypot(light.blue_error[some], light.red_error[some]), light.red_error[some]]
     )

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from halodash.arrays import Floats, Indices, Mask
+from halodash.arrays import Floats, Indices, Mask, spaced
 from halodash.catalog.catalog import Stars
 from halodash.maps.grid import Grid
 from halodash.sky.field import Field
@@ -60,7 +60,7 @@ class Coverage:
         usual = np.where(weight > 0.01, nearby(counts * inner, 5) / np.maximum(weight, 0.01), 0)
         share = np.maximum(inner, np.minimum(counts / np.maximum(usual, 1), 1))
         density = float(np.median((counts / grid.solid_angles)[counts > 0]))
-        return cls(grid, share, density, sky[:: 1 + len(sky) // _SOME_STARS])
+        return cls(grid, share, density, sky[spaced(len(sky), _SOME_STARS)])
 
     def _cells(self, sky: Positions) -> tuple[Indices, Indices]:
         cell = self.grid.cell[0]

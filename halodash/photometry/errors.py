@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from halodash.arrays import Floats
+from halodash.arrays import Floats, spaced
 
 _FLOOR = 0.005  # mag; isochrones are no better than this
 _WIDEST_RATIO = 3.0
@@ -35,7 +35,7 @@ class ErrorCurve:
 
     @classmethod
     def of(cls, red: Floats, blue_error: Floats, red_error: Floats) -> ErrorCurve:
-        some = np.arange(0, len(red), 1 + len(red) // _SOME_STARS)
+        some = np.arange(len(red))[spaced(len(red), _SOME_STARS)]
         groups = np.array_split(some[np.argsort(red[some])], min(30, len(some)))
         variance = np.maximum(blue_error**2 + red_error**2, _FLOOR**2)
         magnitudes, typical = (np.array([np.median(x[g]) for g in groups]) for x in (red, variance))

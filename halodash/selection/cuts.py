@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from halodash.arrays import Floats, Mask
+from halodash.arrays import Floats, Mask, spaced
 from halodash.catalog import columns
 from halodash.catalog.catalog import Catalog, Obstacle, Stars
 from halodash.catalog.expression import Expression
@@ -39,7 +39,7 @@ _DISTANCES = ("mu", "sigma_mu", "distance")
 def apply_cuts(catalog: Catalog, expression: Expression) -> Catalog:
     """The stars that pass, carrying the limits and obstacles that the cuts set on a fit."""
     lookup = _lookup(catalog)
-    some = slice(None, None, 1 + len(catalog) // _SOME_STARS)
+    some = spaced(len(catalog), _SOME_STARS)
     passed = np.ones(len(catalog), dtype=bool)
     earlier = {"mu_limits": catalog.mu_limits, "magnitude_limits": catalog.magnitude_limits}
     limits = {key: ends.copy() for key, ends in earlier.items() if ends is not None}
@@ -180,7 +180,7 @@ def _places(catalog: Catalog) -> set[str]:
 
 def _unevenness(kept: Mask, mu: Floats) -> float:
     """The range of the share kept across eight bins of distance; 0 if chance explains it."""
-    some = slice(None, None, 1 + len(mu) // (50 * _SOME_STARS))
+    some = spaced(len(mu), 50 * _SOME_STARS)
     groups = np.array_split(kept[some][np.argsort(mu[some])], 8)
     shares, overall = np.array([group.mean() for group in groups if len(group)]), kept[some].mean()
     excess = len(groups[0]) * ((shares - overall) ** 2).sum()

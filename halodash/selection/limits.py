@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halodash.arrays import Floats, Indices, Mask
+from halodash.arrays import Floats, Indices, Mask, spaced
 from halodash.catalog.catalog import Catalog
 from halodash.photometry.tracers import PhotometricCatalog
 from halodash.selection.magnitudes import MagnitudeLimits
@@ -65,7 +65,7 @@ class Reach:
 
 def _moduli(catalog: PhotometricCatalog, stars: Indices, limits: Floats, window: Window) -> Floats:
     """The moduli at magnitude `limits`, shape (2, n); infinite if far outside `window`."""
-    some = stars[:: 1 + len(stars) // _SOME_STARS]
+    some = stars[spaced(len(stars), _SOME_STARS)]
     bright, faint = (catalog.magnitude_at(mu, some) for mu in window.mu)
     close = limits[0] > np.nanmin(bright) - _MARGIN, limits[1] < np.nanmax(faint) + _MARGIN
     moduli = np.tile([[-np.inf], [np.inf]], len(stars))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halodash.arrays import Floats, Indices
+from halodash.arrays import Floats, Indices, spaced
 from halodash.catalog.photometry import Photometry
 from halodash.photometry.tracers import PhotometricCatalog
 from halodash.selection.collapse import Collapse, Counts
@@ -42,7 +42,7 @@ class MagnitudeLimits:
             light.red - sharp
         )  # how far past each limit; 0 at most, but for strays
 
-        some = slice(None, None, 1 + len(stars) // _SOME_STARS)
+        some = spaced(len(stars), _SOME_STARS)
         directions = catalog.positions[stars[some]].vectors("galactic")
         shifts = np.array([[shallowest_patch(directions, past[some], 0.0)] for past in slack])
         outer = _OUTWARDS * sharp + shifts
@@ -77,7 +77,7 @@ def _ends(catalog: PhotometricCatalog, stars: Indices, ranges: list[tuple[float,
 
 
 def _catalogue_fading(catalog: PhotometricCatalog) -> Floats:
-    stars = np.arange(0, len(catalog), 1 + len(catalog) // _MANY_STARS)
+    stars = np.arange(len(catalog))[spaced(len(catalog), _MANY_STARS)]
     ends = _ends(catalog, stars, [window.mu for window in catalog.derived(_ranges)])
     return np.array(
         [[_fading(past)] for past in _OUTWARDS * (catalog.photometry.red[stars] - ends)]
